@@ -1,0 +1,185 @@
+"""A block of cells: the series derived from its draws, and the gate that says what is estimable."""
+
+import copy
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from mcmcdiag.core import loops
+from mcmcdiag.core.arrays import AnyArray, Codes, Flags, Floats
+from mcmcdiag.core.conventions import Convention
+from mcmcdiag.core.ranking import Ranking
+from mcmcdiag.core.reasons import Estimate, Reason, first_reason
+from mcmcdiag.core.scratch import Scratch, once
+from mcmcdiag.core.series import Indicator, Measured, Segments, Series
+
+MIN_DRAWS = 4
+_SAFE_EXPONENT = 100
+"""Within 2 to the power of plus or minus this, fourth powers of deviations stay in range."""
+
+
+class Draws:
+    """The draws of some cells. What is derived from them is computed once, when first asked for."""
+
+    def __init__(self, block: AnyArray, convention: Convention, scratch: Scratch) -> None:
+        self.n_cells, self.n_chains, self.n_draws = block.shape
+        self.size = self.n_chains * self.n_draws
+        self.dtype = block.dtype
+        self.convention = convention
+        self.scratch = scratch
+        self.chains = Segments.chains(self.n_chains, self.n_draws)
+        self.halves = self.chains.halved()
+
+        self.values: Floats = scratch.take((self.n_cells, self.size))
+        if block.dtype == np.float64 and block.flags.aligned:
+            loops.gather(block, self.values)
+        else:
+            self.values.reshape(block.shape)[...] = block
+
+        self.lowest, self.highest = self.values.min(-1), self.values.max(-1)
+        nonfinite = ~(np.isfinite(self.lowest) & np.isfinite(self.highest))
+        if nonfinite.any():  # no loop need know of NaN
+            self.values[nonfinite] = self.lowest[nonfinite] = self.highest[nonfinite] = 0
+        self.nonfinite = Reason.nonfinite.where(nonfinite)
+        self.unusable = first_reason(
+            self.nonfinite, Reason.constant.where(self.lowest == self.highest)
+        )
+
+    def under(self, convention: Convention) -> "Draws":
+        """The same draws and the same sort, under other rules."""
+        other = copy.copy(self)
+        other.convention = convention
+        if self.n_draws % 2:
+            for by_convention in ("_scored", "scores", "folded_scores"):
+                vars(other).pop(by_convention, None)
+        return other
+
+    # Ranks
+
+    @once
+    def ranking(self) -> Ranking:
+        """All draws in order."""
+        return Ranking.of(self.values, self.scratch)
+
+    def quantiles(self, probs: Sequence[float]) -> Floats:
+        """Q(p) as (prob, cell)."""
+        if self.convention.interpolates_quantiles:
+            return self.ranking.interpolated_quantiles(probs)
+        return self.ranking.left_quantiles(probs)
+
+    @once
+    def _scored(self) -> Ranking:
+        if self.convention.ranks_after_split and self.n_draws % 2 and self.n_draws > 1:
+            in_halves = np.arange(self.size) % self.n_draws != self.n_draws // 2
+            return self.ranking.only(in_halves)
+        return self.ranking
+
+    @once
+    def scores(self) -> Measured:
+        """The normal scores of the draws."""
+        return self._split(self._scored.normal_scores(self.size))
+
+    @once
+    def folded_scores(self) -> Measured:
+        """The normal scores of |x - median|."""
+        return self._split(self._scored.folded().normal_scores(self.size))
+
+    def between(self, lower: Floats, upper: Floats, values: Floats | None = None) -> Indicator:
+        """The indicator of lower <= x <= upper, where x is the draws unless given."""
+        values = self.values if values is None else values
+        return Indicator(values, lower, upper, self.halves, self.scratch)
+
+    def at_most(self, upper: Floats, values: Floats | None = None) -> Indicator:
+        """The indicator of x <= upper."""
+        return self.between(np.full(upper.shape, -np.inf), upper, values)
+
+    # Moments, in units that keep huge and tiny draws from overflowing when squared
+
+    @once
+    def unit(self) -> Floats:
+        """A power of two for each cell, so that dividing by it rounds nothing. Usually 1."""
+        _, exponent = np.frexp(np.maximum(self.highest, -self.lowest))
+        return np.ldexp(1.0, np.where(abs(exponent) > _SAFE_EXPONENT, exponent - 1, 0))
+
+    @once
+    def _in_units(self) -> Floats:
+        return self.values if (self.unit == 1).all() else self.values / self.unit[:, None]
+
+    @once
+    def split(self) -> Measured:
+        """The draws in half-chains."""
+        return self._split(self._in_units)
+
+    @once
+    def unsplit(self) -> Measured:
+        """The draws in whole chains."""
+        return Measured(self._in_units, self.chains, self.scratch)
+
+    @once
+    def _all(self) -> Measured:
+        return self.pooled(self._in_units)
+
+    def pooled(self, values: Floats) -> Measured:
+        """The values as one long segment."""
+        return Measured(values, Segments.chains(1, self.size), self.scratch)
+
+    @once
+    def mean(self) -> Floats:
+        """The mean of all draws."""
+        mean: Floats = (self._in_units[:, 0] + self._all.moments.means[:, 0]) * self.unit
+        return mean
+
+    @once
+    def sd(self) -> Floats:
+        """The standard deviation of all draws, with divisor S - 1."""
+        return np.sqrt(self._all.within) * self.unit
+
+    @once
+    def mean_square(self) -> Floats:
+        """The mean of the squared deviations."""
+        return self._all.moments.sums_of_squares[:, 0] / self.size
+
+    @once
+    def squared_deviations(self) -> Measured:
+        """(x - mean) squared."""
+        squares = self.scratch.take(self.values.shape)
+        self._all.centred(np.arange(self.n_cells), self.size, out=squares[:, None])
+        np.square(squares, out=squares)
+        # Only two equally common values reach this bound, and a rounded mean would untie them.
+        bound = np.square((self.highest / self.unit - self.lowest / self.unit) / 2)
+        for cell in (self.mean_square >= bound * (1 - 1e-9)).nonzero()[0]:
+            counts = np.unique_counts(self.values[cell]).counts
+            if len(counts) == 2 and counts[0] == counts[1]:
+                squares[cell] = bound[cell]
+        return self._split(squares)
+
+    def _split(self, values: Floats) -> Measured:
+        return Measured(values, self.halves, self.scratch)
+
+    # The gate
+
+    def too_few(self, min_chains: int, min_draws: int = MIN_DRAWS) -> Reason:
+        """The reason that no cell of this shape is estimable, if there is one."""
+        if self.n_chains < min_chains:
+            return Reason.too_few_chains
+        return Reason.too_few_draws if self.n_draws < min_draws else Reason.estimable
+
+    def why_constant(self, series: Series, rows: Flags, stuck: Callable[..., Flags]) -> Codes:
+        """For the flagged rows, why the series is constant in segments; zero for the others.
+
+        `stuck` is `np.any` or `np.all`: how many constant segments of the draws make a stuck chain.
+        """
+        reason = np.zeros(len(rows), np.int8)
+        if len(flagged := rows.nonzero()[0]):
+            draws = self.unsplit if series.segments is self.chains else self.split
+            is_stuck = stuck(draws.moments.constant[flagged % self.n_cells], axis=-1)
+            tied = self.convention.estimates_degenerate or series.is_uniform(flagged)
+            derived = np.where(tied, Reason.ties, Reason.unvisited_region)
+            reason[flagged] = np.where(is_stuck, Reason.stuck_chain, derived)
+        return reason
+
+    def gate(self, series: Series, value: Floats, reason: Codes) -> Estimate:
+        """Each row's value, unless the cell is unusable or the row has a reason of its own."""
+        if np.count_nonzero(self.unusable):
+            reason = first_reason(self.unusable, reason.reshape(series.shape))
+        return Estimate.unless(reason.reshape(series.shape), value.reshape(series.shape))

@@ -1,0 +1,33 @@
+"""The loops that NumPy cannot vectorise, compiled by Numba when the first one is used.
+
+Each has one signature, so no dtype or layout ever compiles anything new. A loop calls helpers of
+its own file only, because Numba's disk cache does not notice a change in another.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from mcmcdiag.core.loops.geyer import geyer_time as geyer_time
+    from mcmcdiag.core.loops.lags import centre_rows as centre_rows
+    from mcmcdiag.core.loops.lags import correlate as correlate
+    from mcmcdiag.core.loops.lags import correlate_bits as correlate_bits
+    from mcmcdiag.core.loops.lags import moments as moments
+    from mcmcdiag.core.loops.lags import pack_bits as pack_bits
+    from mcmcdiag.core.loops.lags import pooled_power as pooled_power
+    from mcmcdiag.core.loops.ranks import keep_positions as keep_positions
+    from mcmcdiag.core.loops.ranks import merge_fold as merge_fold
+    from mcmcdiag.core.loops.ranks import pack_keys as pack_keys
+    from mcmcdiag.core.loops.ranks import spread_scores as spread_scores
+    from mcmcdiag.core.loops.ranks import unpack_keys as unpack_keys
+    from mcmcdiag.core.loops.transpose import gather as gather
+else:
+
+    def __getattr__(name: str) -> Any:
+        if not name.startswith("_"):
+            for module in ("transpose", "ranks", "lags", "geyer"):
+                members = vars(import_module(f"{__name__}.{module}"))
+                globals().update({loop: members[loop] for loop in members["__all__"]})
+        if name not in globals():
+            raise AttributeError(name)
+        return globals()[name]

@@ -1,0 +1,51 @@
+"""Numba's options, in one place."""
+
+import sys
+from collections.abc import Callable
+from functools import cache
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def loop(signature: Any, *, sums: bool = False) -> Callable[[Function], Function]:
+    """Compile now, or load from disk, to run without the GIL.
+
+    `sums` lets additions be reordered into SIMD lanes. Full fastmath would also break NaN checks.
+    """
+
+    def compile_loop(function: Function) -> Function:
+        options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+        options |= {"fastmath": {"reassoc", "contract"}} if sums else {}
+        try:
+            compiled = numba.njit(cache=True, **options)(function)
+        except RuntimeError:  # no folder is writable
+            compiled = numba.njit(**options)(function)
+        with event.install_listener("numba:compile", _Announcer()):
+            compiled.compile(signature)
+        compiled.disable_compile()
+        return cast("Function", compiled)
+
+    return compile_loop
+
+
+def helper(function: Function) -> Function:
+    """Compile as part of the loops that call it, with the exact arithmetic that it spells out."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast("Function", numba.njit(fastmath=False, error_model="numpy", **options)(function))
+
+
+class _Announcer(event.Listener):
+    def on_start(self, started: event.Event) -> None:
+        _announce()
+
+    def on_end(self, ended: event.Event) -> None:
+        pass
+
+
+@cache
+def _announce() -> None:
+    print("mcmcdiag: compiling for this machine; this takes a few seconds.", file=sys.stderr)

@@ -1,0 +1,104 @@
+"""The one sort of each cell, and all that is read off it: quantiles, the fold, normal scores."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import lru_cache
+from typing import Self
+
+import numpy as np
+
+from mcmcdiag.core import loops
+from mcmcdiag.core.arrays import Flags, Floats, Integers, Positions
+from mcmcdiag.core.scratch import Scratch
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """Each cell's draws in rising order, with where each one stood. Both are (cell, rank)."""
+
+    ordered: Floats
+    positions: Positions
+    scratch: Scratch
+
+    @classmethod
+    def of(cls, values: Floats, scratch: Scratch) -> Self:
+        """Sort each row.
+
+        NumPy sorts integers several times faster than it finds an order, so each draw becomes a
+        key with its leading bits above its position. Draws that share those bits are mended after.
+        """
+        ranking = cls._empty(values.shape, scratch)
+        keys = ranking.ordered.view(np.int64)
+        loops.pack_keys(values, keys)
+        keys.sort()
+        for cell in loops.unpack_keys(values, ranking.ordered, ranking.positions).nonzero()[0]:
+            ranking.positions[cell] = values[cell].argsort()
+            ranking.ordered[cell] = values[cell, ranking.positions[cell]]
+        return ranking
+
+    @classmethod
+    def _empty(cls, shape: tuple[int, ...], scratch: Scratch) -> Self:
+        return cls(scratch.take(shape), scratch.take(shape, np.uint32), scratch)
+
+    @property
+    def size(self) -> int:
+        """The number of draws ranked in each cell."""
+        return int(self.ordered.shape[1])
+
+    def at(self, ranks: Integers) -> Floats:
+        """The draws at zero-based ranks of shape (..., cell)."""
+        return self.ordered[np.arange(len(self.ordered)), ranks]
+
+    def median(self) -> Floats:
+        """The middle draw, or the mean of the two middle draws."""
+        below, above = self.ordered[:, (self.size - 1) // 2], self.ordered[:, self.size // 2]
+        middle = (below + above) / 2
+        return np.where(np.isinf(middle), below / 2 + above / 2, middle)
+
+    def left_quantiles(self, probs: Sequence[float]) -> Floats:
+        """The ceil(S p)-th smallest draw, as (prob, cell)."""
+        return self.ordered.T[[_left_rank(prob, self.size) for prob in probs]]
+
+    def interpolated_quantiles(self, probs: Sequence[float]) -> Floats:
+        """Linear interpolation, as (prob, cell). It rounds as NumPy's does: ties depend on it."""
+        weight, whole = np.modf((self.size - 1) * np.array(probs)[:, None])
+        rank = whole.astype(np.int64)
+        below, above = self.at(rank), self.at(np.minimum(rank + 1, self.size - 1))
+        gap = above - below
+        return np.where(weight < 0.5, below + gap * weight, above - gap * (1 - weight))
+
+    def only(self, kept: Flags) -> "Ranking":
+        """The ranking of the draws at the kept positions."""
+        part = self._empty((len(self.ordered), int(kept.sum())), self.scratch)
+        loops.keep_positions(self.ordered, self.positions, kept, part.ordered, part.positions)
+        return part
+
+    def folded(self) -> "Ranking":
+        """The ranking of |x - median|: a merge of the two sorted sides, not a second sort."""
+        fold = self._empty(self.ordered.shape, self.scratch)
+        loops.merge_fold(self.ordered, self.positions, self.median(), fold.ordered, fold.positions)
+        return fold
+
+    def normal_scores(self, n_positions: int) -> Floats:
+        """Each draw's score, at its position. Tied draws share their average rank."""
+        scores = self.scratch.take((len(self.ordered), n_positions))
+        loops.spread_scores(self.ordered, self.positions, _score_table(self.size), scores)
+        return scores
+
+
+@lru_cache(maxsize=1024)
+def _left_rank(prob: float, size: int) -> int:
+    # As a decimal: 0.07 of 100 draws is the 7th, although 100 * 0.07 > 7 in floating point.
+    return max(math.ceil(Fraction(str(prob)) * size) - 1, 0)
+
+
+@lru_cache(maxsize=2)
+def _score_table(size: int) -> Floats:
+    """The scores of ranks 1, 1.5, 2, ..., size."""
+    from scipy.special import ndtri
+
+    ranks = np.arange(2, size + 2) / 2
+    lower_half: Floats = ndtri((ranks - 3 / 8) / (size + 1 / 4))
+    return np.concatenate([lower_half, -lower_half[-2::-1]])

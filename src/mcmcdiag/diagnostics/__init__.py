@@ -1,0 +1,1 @@
+"""The public diagnostics: one signature and one docstring each."""

@@ -1,0 +1,115 @@
+"""What do the draws look like, and all the main diagnostics at once."""
+
+from functools import partial
+
+import pandas as pd
+
+from mcmcdiag.core import summary as core
+from mcmcdiag.diagnostics.shared_docs import documented
+from mcmcdiag.labelled.inputs import Data
+from mcmcdiag.labelled.results import Diagnosis, Diagnostic, Output, Result, with_reasons_as_text
+from mcmcdiag.labelled.selection import Coords, Dims, Filter, Names, Selection
+from mcmcdiag.options import ConventionName
+
+SUMMARY = Diagnostic("summary", "summary", core.summary, {"summary": core.COLUMNS})
+
+
+@documented
+def summary(
+    data: Data,
+    *,
+    var_names: Names = None,
+    filter_vars: Filter = None,
+    coords: Coords = None,
+    group: str = "posterior",
+    sample_dims: Dims = None,
+    convention: ConventionName | None = None,
+    output: Output = "values",
+    compute: bool = True,
+) -> Result:
+    """Estimates and their diagnostics for every cell, from one pass, on a new dim ``summary``.
+
+    Its labels are ``mean sd q5 q50 q95 r_hat ess_bulk ess_tail mcse_mean mcse_sd mcse_q5 mcse_q50
+    mcse_q95``. The first five are given for any cell whose draws are finite.
+
+    Parameters
+    ----------
+    {data}
+    {shared}
+
+    Examples
+    --------
+    >>> mcmcdiag.summary(posterior)["theta"].sel(summary="r_hat").dims
+    ('school',)
+    """
+    with Selection(var_names, filter_vars, coords, group, sample_dims).open(data) as posterior:
+        return SUMMARY.of(posterior, convention, output, compute)
+
+
+@documented
+def table(
+    data: Data,
+    *,
+    var_names: Names = None,
+    filter_vars: Filter = None,
+    coords: Coords = None,
+    group: str = "posterior",
+    sample_dims: Dims = None,
+    convention: ConventionName | None = None,
+) -> pd.DataFrame:
+    """The `summary` as a DataFrame: a row a cell, unrounded.
+
+    The text column ``not_estimable`` explains each NaN, such as ``ties: ess_tail, mcse_q95``.
+
+    Parameters
+    ----------
+    {data}
+    {shared}
+
+    Examples
+    --------
+    >>> mcmcdiag.table(posterior).index[:2].tolist()
+    ['mu', 'theta[Choate]']
+    """
+    with Selection(var_names, filter_vars, coords, group, sample_dims).open(data) as posterior:
+        diagnosis = Diagnosis(SUMMARY, posterior, convention)
+        diagnosis.warn()
+        return with_reasons_as_text(*diagnosis.to_frames())
+
+
+@documented
+def rank_normalize(
+    data: Data,
+    *,
+    fold: bool = False,
+    var_names: Names = None,
+    filter_vars: Filter = None,
+    coords: Coords = None,
+    group: str = "posterior",
+    sample_dims: Dims = None,
+    convention: ConventionName | None = None,
+    output: Output = "values",
+    compute: bool = True,
+) -> Result:
+    """The normal score of every draw, shaped like the input.
+
+    With r its rank among the cell's S draws, it is ``Phi^-1((r - 3/8) / (S + 1/4))``. Tied draws
+    share their average rank. Both conventions give the same scores.
+
+    Parameters
+    ----------
+    {data}
+    fold : bool
+        Rank ``|x - median|`` instead of the draws.
+    {shared}
+
+    Examples
+    --------
+    >>> mcmcdiag.rank_normalize(posterior)["theta"].dims
+    ('chain', 'draw', 'school')
+    """
+    estimator = partial(core.normal_scores, fold=fold)
+    method = "folded" if fold else "z_scale"
+    diagnostic = Diagnostic("normal score", method, estimator, per_draw=True)
+    with Selection(var_names, filter_vars, coords, group, sample_dims).open(data) as posterior:
+        return diagnostic.of(posterior, convention, output, compute)

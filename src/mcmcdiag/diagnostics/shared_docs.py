@@ -1,0 +1,41 @@
+"""The descriptions of the keywords that many functions share, written once."""
+
+import inspect
+import textwrap
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_DATA = """\
+data : Dataset, DataArray, DataTree, InferenceData, path, arrays or sampler result
+    The draws. Unlabelled arrays are ``(chain, draw, ...)``."""
+
+_KEYWORDS = {
+    "var_names": """str or list of str, optional
+    The variables to use. A leading ``~`` leaves one out.""",
+    "filter_vars": """{"like", "regex"}, optional
+    Read `var_names` as parts of names, or as regular expressions.""",
+    "coords": """mapping, optional
+    The labels to keep, as for ``Dataset.sel``.""",
+    "group": """str
+    The group of a tree or file. Without a ``posterior`` child, a tree means its own variables.""",
+    "sample_dims": """pair of str, optional
+    The chain dim and the draw dim, if they are not ``("chain", "draw")``.""",
+    "convention": """{"paper", "arviz"}, optional
+    Follow Vehtari et al. (2021), the default, or give ArviZ 1.x's numbers.""",
+    "output": """{"values", "reasons"}
+    The estimates, or an int8 code for why each is NaN (0 where it is not).""",
+    "compute": """bool
+    If false, chunked or unread input gives a lazy result, with no warning and no
+    ``not_estimable`` attributes.""",
+}
+
+
+def documented(function: Function) -> Function:
+    """Replace ``{data}`` and ``{shared}`` in the docstring by those parameters' descriptions."""
+    parameters = inspect.signature(function).parameters
+    shared = "\n".join(f"{name} : {text}" for name, text in _KEYWORDS.items() if name in parameters)
+    text = inspect.cleandoc(function.__doc__ or "")
+    function.__doc__ = text.replace("{data}", _DATA).replace("{shared}", textwrap.dedent(shared))
+    return function

@@ -1,0 +1,1 @@
+"""The xarray side, with no statistics: inputs, the one ``apply_ufunc``, and attributes."""

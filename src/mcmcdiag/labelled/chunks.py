@@ -1,0 +1,107 @@
+"""Cut draws that are on disk or in Dask into slabs: whole chains of a bounded number of cells."""
+
+import math
+import tempfile
+from collections.abc import Hashable, Mapping
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+import xarray as xr
+
+from mcmcdiag import options
+from mcmcdiag.labelled import scheduler
+from mcmcdiag.labelled.selection import Posterior
+
+SMALL_BYTES = 64 * 2**20
+"""A file's draws are read whole up to this size, which spares them Dask's overhead."""
+WORKING_BYTES = 256 * 2**20
+"""All threads' slabs together."""
+MIN_SLAB_BYTES = 4 * 2**20
+
+
+def in_slabs(
+    posterior: Posterior, *, lazy: bool, cleanup: ExitStack
+) -> dict[Hashable, xr.Variable]:
+    """The variables that should go through Dask, chunked for it.
+
+    `lazy` forbids any work now. `cleanup` removes temporary files once the slabs are used.
+    """
+    is_large = sum(variable.nbytes for variable in posterior.variables.values()) > SMALL_BYTES
+    slabs = {}
+    for name, variable in posterior.variables.items():
+        if variable.size and (variable.chunks or ((is_large or lazy) and _is_on_disk(variable))):
+            slabs[name] = _slabs(variable, posterior.cell_sizes(name), lazy, cleanup)
+    return slabs
+
+
+def _is_on_disk(variable: xr.Variable) -> bool:
+    """xarray does not say. But two slices of an array in memory share it, and two reads do not."""
+    if not variable.encoding:
+        return False
+    corner = (slice(1),) * variable.ndim
+    return not np.shares_memory(variable[corner].data, variable[corner].data)
+
+
+def _slabs(
+    variable: xr.Variable, cell_sizes: Mapping[Hashable, int], lazy: bool, cleanup: ExitStack
+) -> xr.Variable:
+    workers = options.workers()
+    slab_bytes = max(MIN_SLAB_BYTES, min(WORKING_BYTES, variable.nbytes // 2) // workers)
+    max_values = slab_bytes // variable.dtype.itemsize
+    stored = _stored_chunks(variable)
+    whole_chains = {dim: size for dim, size in variable.sizes.items() if dim not in cell_sizes}
+
+    aligned = {**stored, **whole_chains}
+    if math.prod(aligned.values()) <= max_values:
+        if variable.chunks:  # the user's own chunks stay, unless they are tiny
+            max_values = MIN_SLAB_BYTES // variable.dtype.itemsize
+        return variable.chunk(_grown(aligned, variable.sizes, max_values))
+
+    # Each stored chunk holds parts of many slabs, as when a sampler streams a few draws at a time.
+    if variable.chunks is None:
+        variable = variable.chunk(_grown(stored, variable.sizes, max_values // 4))
+    slab = _grown(dict.fromkeys(cell_sizes, 1) | whole_chains, variable.sizes, max_values)
+    too_large = math.prod(aligned.values()) * variable.dtype.itemsize > WORKING_BYTES
+    if too_large and aligned != stored and not lazy and scheduler.shares_memory():
+        return _through_disk(variable, slab, cleanup)
+    return variable.chunk(slab)
+
+
+def _stored_chunks(variable: xr.Variable) -> dict[Hashable, int]:
+    """The size along each dim of what must be read to get one value."""
+    if variable.chunks:
+        return {dim: max(sizes) for dim, sizes in variable.chunksizes.items()}
+    preferred = variable.encoding.get("preferred_chunks", {})
+    return {dim: min(preferred.get(dim, 1), size) for dim, size in variable.sizes.items()}
+
+
+def _grown(
+    chunk: Mapping[Hashable, int], sizes: Mapping[Hashable, int], max_values: int
+) -> dict[Hashable, int]:
+    """The largest multiple of a chunk that fits, last dims first, so that reads are long runs."""
+    grown = dict(chunk)
+    for dim in reversed(list(sizes)):
+        grown[dim] = min(sizes[dim], grown[dim] * max(1, max_values // math.prod(grown.values())))
+    return grown
+
+
+def _through_disk(
+    variable: xr.Variable, slab: Mapping[Hashable, int], cleanup: ExitStack
+) -> xr.Variable:
+    """Rechunk by way of an uncompressed temporary file, reading each stored chunk once.
+
+    Dask's local rechunk would hold the whole variable in memory. Its distributed one would not.
+    """
+    import dask
+    import dask.array
+    import h5py
+
+    folder = tempfile.TemporaryDirectory(
+        prefix="mcmcdiag-", dir=dask.config.get("temporary-directory", None)
+    )
+    file = cleanup.enter_context(h5py.File(Path(cleanup.enter_context(folder), "draws.h5"), "w"))
+    copy = file.create_dataset("draws", variable.shape, variable.dtype)
+    scheduler.compute(dask.array.store(variable.data, copy, lock=False, compute=False), "Reading")
+    chunks = tuple(slab[dim] for dim in variable.dims)
+    return xr.Variable(variable.dims, dask.array.from_array(copy, chunks, name=False))

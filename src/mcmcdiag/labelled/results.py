@@ -1,0 +1,177 @@
+"""Label a diagnostic's numbers: as a Dataset with attributes, or as a table."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from mcmcdiag import options
+from mcmcdiag.arguments import choose, probabilities
+from mcmcdiag.core.arrays import Codes
+from mcmcdiag.core.blocks import Estimator
+from mcmcdiag.core.reasons import Reason
+from mcmcdiag.labelled.apply import apply
+from mcmcdiag.labelled.explanations import Affected, tally, warn_if_alarming
+from mcmcdiag.labelled.labels import cell_labels
+from mcmcdiag.labelled.selection import Posterior
+from mcmcdiag.options import ConventionName
+
+Output: TypeAlias = Literal["values", "reasons"]
+Result: TypeAlias = Any
+"""A DataArray for a DataArray, and a Dataset for everything else."""
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    """An estimator, and how to label what it returns."""
+
+    long_name: str
+    method: str
+    estimator: Estimator
+    new_dims: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    attrs: Mapping[str, str | float] = field(default_factory=dict)
+    has_units: bool = False
+    per_draw: bool = False
+    """The result is shaped like the input."""
+
+    def at(self, prob: ArrayLike | None) -> "Diagnostic":
+        """This diagnostic at one probability, or at a list of them along a new dim."""
+        probs = probabilities(prob)
+        bound = replace(self, estimator=partial(self.estimator, prob=probs))  # type: ignore[call-arg]
+        if np.ndim(prob) == 0:  # type: ignore[arg-type]
+            return replace(bound, attrs={"prob": probs[0]})
+        return replace(bound, new_dims={"prob": probs, **self.new_dims})
+
+    def of(
+        self, posterior: Posterior, convention: ConventionName | None, output: Output, compute: bool
+    ) -> Result:
+        """Estimate, warn of what is alarming, and label."""
+        choose("output", output, dict.fromkeys(("values", "reasons")))
+        self.refuse_clashes(posterior)
+        diagnosis = Diagnosis(self, posterior, convention, compute=compute)
+        diagnosis.warn()
+        dataset = diagnosis.to_dataset(output)
+        if posterior.source.array is None:
+            return dataset
+        (result,) = dataset.data_vars.values()
+        result.name = posterior.source.array.name
+        return result
+
+    def refuse_clashes(self, posterior: Posterior) -> None:
+        """A new dim cannot share a name with anything that the result keeps."""
+        for dim in self.new_dims.keys() - posterior.sample_dims:
+            if dim in posterior.dataset.variables or dim in posterior.dataset.sizes:
+                raise ValueError(
+                    f"The result has a new dim {dim!r}, which clashes with the variable or dim of "
+                    f"that name. Rename yours first: data.rename({{{dim!r}: '{dim}_'}})."
+                )
+
+
+class Diagnosis:
+    """One pass of a diagnostic over a posterior."""
+
+    def __init__(
+        self,
+        diagnostic: Diagnostic,
+        posterior: Posterior,
+        convention: ConventionName | None,
+        *,
+        compute: bool = True,
+    ) -> None:
+        self.diagnostic, self.posterior, self.computed = diagnostic, posterior, compute
+        self.convention = options.convention(convention)
+        shape = tuple(map(len, diagnostic.new_dims.values()))
+        if diagnostic.per_draw:
+            shape = (posterior.n_chains, posterior.n_draws)
+        self.cells = apply(posterior, diagnostic.estimator, self.convention, shape, compute=compute)
+
+    @cached_property
+    def _tallies(self) -> dict[Hashable, tuple[int, dict[Reason, Affected]]]:
+        return {
+            name: tally(self.posterior, name, reasons)
+            for name, (_, reasons) in self.cells.items()
+            if isinstance(reasons, np.ndarray)
+        }
+
+    def warn(self) -> None:
+        """Issue the call's one warning, if it needs one."""
+        warn_if_alarming(self.diagnostic.long_name, (found for _, found in self._tallies.values()))
+
+    def to_dataset(self, output: Output) -> xr.Dataset:
+        """The values or the reasons, with the input's labels."""
+        posterior = self.posterior
+        coords = posterior.dataset.coords.to_dataset()
+        if not self.diagnostic.per_draw:
+            coords = coords.drop_dims(posterior.sample_dims, errors="ignore")
+        coords = coords.copy(deep=False)
+        if self.computed and coords.variables.keys() - coords.xindexes.keys():
+            coords = coords.compute()
+        if self.diagnostic.new_dims:
+            labels = {dim: np.asarray(labels) for dim, labels in self.diagnostic.new_dims.items()}
+            coords = coords.assign_coords(labels)
+        variables = {name: self._variable(name, output) for name in self.cells}
+        attrs = {"skipped_variables": ", ".join(map(str, posterior.skipped))}
+        return xr.Dataset(variables, coords.coords, attrs if posterior.skipped else None)
+
+    def _variable(self, name: Hashable, output: Output) -> xr.Variable:
+        diagnostic, posterior = self.diagnostic, self.posterior
+        draws, cells = posterior.variables[name], self.cells[name]
+        attrs: dict[str, Any] = {
+            "long_name": diagnostic.long_name,
+            "method": diagnostic.method,
+            "convention": self.convention.name,
+            "n_chains": posterior.n_chains,
+            "n_draws": posterior.n_draws,
+            **diagnostic.attrs,
+        }
+        if name in self._tallies:
+            attrs["not_estimable_count"], affected = self._tallies[name]
+            if affected:
+                parts = (f"{reason.name}: {cells}" for reason, cells in affected.items())
+                attrs["not_estimable"] = "; ".join(parts)
+        if output == "reasons":
+            attrs["long_name"] = f"why {diagnostic.long_name} is not estimable"
+            attrs["flag_values"] = np.arange(len(Reason), dtype=np.int8)
+            attrs["flag_meanings"] = " ".join(Reason.__members__)
+        elif diagnostic.has_units and draws.attrs.get("units") is not None:
+            attrs["units"] = str(draws.attrs["units"])
+        data = cells.reasons if output == "reasons" else cells.values
+        new_dims = posterior.sample_dims if diagnostic.per_draw else diagnostic.new_dims
+        variable = xr.Variable((*posterior.cell_sizes(name), *new_dims), data, attrs, fastpath=True)
+        return variable.transpose(*draws.dims) if diagnostic.per_draw else variable
+
+    def to_frames(self) -> tuple[pd.DataFrame, Codes]:
+        """A row a cell and a column a label of the one new dim; and the reasons, shaped alike."""
+        (columns,) = self.diagnostic.new_dims.values()
+        values, reasons = (
+            np.concatenate([part.reshape(-1, len(columns)) for part in parts])
+            for parts in zip(*self.cells.values(), strict=True)
+        )
+        labels = [label for name in self.cells for label in cell_labels(self.posterior, name)]
+        frame = pd.DataFrame(values, pd.Index(labels, name="cell"), list(columns), copy=False)
+        if self.posterior.skipped:
+            frame.attrs["skipped_variables"] = ", ".join(map(str, self.posterior.skipped))
+        return frame, reasons
+
+
+def with_reasons_as_text(frame: pd.DataFrame, reasons: Codes) -> pd.DataFrame:
+    """Add the column `not_estimable`, such as ``ties: ess_tail, mcse_q95``."""
+    texts = np.full(len(frame), "", dtype=object)
+    rows = reasons.any(-1).nonzero()[0]
+    patterns = reasons[rows] @ len(Reason) ** np.arange(reasons.shape[1])
+    _, examples, kinds = np.unique(patterns, return_index=True, return_inverse=True)
+    worded = [
+        "; ".join(
+            f"{Reason(code).name}: {', '.join(frame.columns[codes == code])}"
+            for code in sorted(set(codes) - {0})
+        )
+        for codes in reasons[rows[examples]]
+    ]
+    texts[rows] = np.array(worded, dtype=object)[kinds]
+    frame["not_estimable"] = texts
+    return frame
