@@ -59,7 +59,7 @@ class Draws:
     @once
     def ranking(self) -> Ranking:
         """All draws in order."""
-        return Ranking.of(self.values, self.scratch)
+        return Ranking.of(self.values, self.lowest, self.highest, self.scratch)
 
     def quantiles(self, probs: Sequence[float]) -> Floats:
         """Q(p) as (prob, cell)."""
@@ -77,12 +77,12 @@ class Draws:
     @once
     def scores(self) -> Measured:
         """The normal scores of the draws."""
-        return self._split(self._scored.normal_scores(self.size))
+        return self._split(self._scored.normal_scores(self.size, fold=False))
 
     @once
     def folded_scores(self) -> Measured:
         """The normal scores of |x - median|."""
-        return self._split(self._scored.folded().normal_scores(self.size))
+        return self._split(self._scored.normal_scores(self.size, fold=True))
 
     def between(self, lower: Floats, upper: Floats, values: Floats | None = None) -> Indicator:
         """The indicator of lower <= x <= upper, where x is the draws unless given."""

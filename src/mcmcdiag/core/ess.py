@@ -8,6 +8,7 @@ import numpy as np
 from mcmcdiag.core import loops
 from mcmcdiag.core.arrays import Codes, Floats
 from mcmcdiag.core.draws import Draws
+from mcmcdiag.core.ranking import Ranking
 from mcmcdiag.core.reasons import Estimate, Reason, first_reason, smaller
 from mcmcdiag.core.series import Series
 
@@ -104,7 +105,8 @@ def mad(draws: Draws, *, relative: bool = False) -> Estimate:
     """ESS of the indicator that the fold is at most its own median."""
     fold = draws.scratch.take(draws.values.shape)
     np.abs(np.subtract(draws.values, draws.ranking.median()[:, None], out=fold), out=fold)
-    return of_series(draws, draws.at_most(draws.ranking.folded().median(), fold), relative)
+    ranking = Ranking.of(fold, np.zeros(draws.n_cells), draws.highest - draws.lowest, draws.scratch)
+    return of_series(draws, draws.at_most(ranking.median(), fold), relative)
 
 
 def folded(draws: Draws, *, relative: bool = False) -> Estimate:

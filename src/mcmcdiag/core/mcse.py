@@ -51,15 +51,31 @@ def quantile_interval(draws: Draws, prob: Sequence[float]) -> Estimate:
 
 def _bounds(draws: Draws, prob: Sequence[float], effective: Floats) -> Floats:
     """The draws at two quantiles of Beta(E p + 1, E (1 - p) + 1), as (bound, prob, cell)."""
-    from scipy.special import betaincinv
-
     rules, p = draws.convention, np.array(prob)[:, None]
-    levels = np.array(rules.interval_levels)[:, None, None]
-    ranks = betaincinv(effective * p + 1, effective * (1 - p) + 1, levels) * draws.size - 1
+    a, b = effective * p + 1, effective * (1 - p) + 1
+    ranks = beta_ranks(a, b, rules.interval_levels, draws.size) - 1
     if rules.rounds_interval_outward:
         ranks[0] = np.floor(ranks[0])
     # fmax also gives the cells with no ESS a rank to read.
     return draws.ranking.at(np.fmax(np.ceil(ranks), 0).astype(np.int64))
+
+
+def beta_ranks(a: Floats, b: Floats, levels: Sequence[float], size: int) -> Floats:
+    """`size` times the quantiles of Beta(a, b), exact once rounded up or down, as (level, ...).
+
+    The levels lie one sd from the mean, where skew hardly moves a quantile. So the normal
+    approximation is within `doubt`, and only ranks that close to a whole number need inverting.
+    """
+    from scipy.special import betaincinv, ndtri
+
+    level = np.array(levels)[:, None, None]
+    total, least = a + b, np.minimum(a, b)
+    sd = size / total * np.sqrt(a * b / (total + 1))
+    ranks: Floats = size * a / total + ndtri(level) * sd
+    doubt = sd * (0.5 / least + 0.01 / np.sqrt(least))
+    which, *cells = (abs(ranks - np.rint(ranks)) <= doubt).nonzero()
+    ranks[which, *cells] = size * betaincinv(a[*cells], b[*cells], level.flat[which])
+    return ranks
 
 
 METHODS: dict[str, Callable[..., Estimate]] = {

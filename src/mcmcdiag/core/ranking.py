@@ -13,6 +13,9 @@ from mcmcdiag.core import loops
 from mcmcdiag.core.arrays import Flags, Floats, Integers, Positions
 from mcmcdiag.core.scratch import Scratch
 
+_MAX_POSITION_BITS_IN_SHORT_KEY = 13
+"""32-bit keys sort twice as fast, but with more draws too many would round alike."""
+
 
 @dataclass(frozen=True)
 class Ranking:
@@ -23,19 +26,24 @@ class Ranking:
     scratch: Scratch
 
     @classmethod
-    def of(cls, values: Floats, scratch: Scratch) -> Self:
-        """Sort each row.
+    def of(cls, values: Floats, lowest: Floats, highest: Floats, scratch: Scratch) -> Self:
+        """Sort each row, given bounds on its values.
 
         NumPy sorts integers several times faster than it finds an order, so each draw becomes a
-        key with its leading bits above its position. Draws that share those bits are mended after.
+        key: a rounded copy of it above its position. Draws that round alike are mended after.
         """
         ranking = cls._empty(values.shape, scratch)
-        keys = ranking.ordered.view(np.int64)
-        loops.pack_keys(values, keys)
+        ordered, positions = ranking.ordered, ranking.positions
+        position_bits = (ranking.size - 1).bit_length()
+        is_short = position_bits <= _MAX_POSITION_BITS_IN_SHORT_KEY
+        keys = positions.view(np.int32) if is_short else ordered.view(np.int64)
+        loops.pack_keys(values, lowest, highest, position_bits, keys)
         keys.sort()
-        for cell in loops.unpack_keys(values, ranking.ordered, ranking.positions).nonzero()[0]:
-            ranking.positions[cell] = values[cell].argsort()
-            ranking.ordered[cell] = values[cell, ranking.positions[cell]]
+        if not is_short:
+            positions[...] = keys
+        for cell in loops.mend_order(values, position_bits, ordered, positions).nonzero()[0]:
+            positions[cell] = order = values[cell].argsort()
+            ordered[cell] = values[cell, order]
         return ranking
 
     @classmethod
@@ -75,16 +83,14 @@ class Ranking:
         loops.keep_positions(self.ordered, self.positions, kept, part.ordered, part.positions)
         return part
 
-    def folded(self) -> "Ranking":
-        """The ranking of |x - median|: a merge of the two sorted sides, not a second sort."""
-        fold = self._empty(self.ordered.shape, self.scratch)
-        loops.merge_fold(self.ordered, self.positions, self.median(), fold.ordered, fold.positions)
-        return fold
-
-    def normal_scores(self, n_positions: int) -> Floats:
-        """Each draw's score, at its position. Tied draws share their average rank."""
+    def normal_scores(self, n_positions: int, *, fold: bool) -> Floats:
+        """The score of each draw, or of |x - median|, at its position. Ties share their rank."""
         scores = self.scratch.take((len(self.ordered), n_positions))
-        loops.spread_scores(self.ordered, self.positions, _score_table(self.size), scores)
+        table = _score_table(self.size)
+        if fold:
+            loops.fold_scores(self.ordered, self.positions, self.median(), table, scores)
+        else:
+            loops.rank_scores(self.ordered, self.positions, table, scores)
         return scores
 
 
@@ -96,9 +102,9 @@ def _left_rank(prob: float, size: int) -> int:
 
 @lru_cache(maxsize=2)
 def _score_table(size: int) -> Floats:
-    """The scores of ranks 1, 1.5, 2, ..., size."""
+    """The scores of ranks 1, 2, ..., and below them those of ranks 1.5, 2.5, ..."""
     from scipy.special import ndtri
 
-    ranks = np.arange(2, size + 2) / 2
-    lower_half: Floats = ndtri((ranks - 3 / 8) / (size + 1 / 4))
-    return np.concatenate([lower_half, -lower_half[-2::-1]])
+    ranks = np.arange(1, size + 1) + np.array([[0], [0.5]])
+    table: Floats = ndtri((ranks - 3 / 8) / (size + 1 / 4))
+    return table

@@ -11,6 +11,10 @@ from mcmcdiag.core.arrays import AnyArray
 
 T = TypeVar("T")
 
+_CACHE_LINE = 64
+_ARENA_BYTES = 24 * 2**20
+"""Enough for a block's summary, and for NumPy to ask for huge pages."""
+
 
 class Scratch:
     """One worker's temporary arrays, handed out again for each block.
@@ -20,21 +24,26 @@ class Scratch:
     """
 
     def __init__(self) -> None:
-        self._buffers: dict[int, AnyArray] = {}
-        self._n_taken = 0
+        self._arenas: list[AnyArray] = []
+        self.reset()
 
     def take(self, shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> AnyArray:
-        """An uninitialised array, valid until `reset`."""
+        """An uninitialised array that starts on a cache line, valid until `reset`."""
         n_bytes = math.prod(shape) * np.dtype(dtype).itemsize
-        buffer = self._buffers.get(self._n_taken)
-        if buffer is None or buffer.size < n_bytes:
-            buffer = self._buffers[self._n_taken] = np.empty(n_bytes, np.uint8)
-        self._n_taken += 1
-        return np.ndarray(shape, dtype, buffer)
+        while self._arena < len(self._arenas):
+            if self._used + n_bytes <= len(self._arenas[self._arena]):
+                break
+            self._arena, self._used = self._arena + 1, 0
+        else:
+            arena = np.empty(max(n_bytes, _ARENA_BYTES) + _CACHE_LINE, np.uint8)
+            self._arenas.append(arena[-arena.ctypes.data % _CACHE_LINE :])
+        start = self._used
+        self._used += n_bytes + -n_bytes % _CACHE_LINE
+        return np.ndarray(shape, dtype, self._arenas[self._arena], start)
 
     def reset(self) -> None:
         """Take every array back."""
-        self._n_taken = 0
+        self._arena = self._used = 0
 
 
 class once(Generic[T]):

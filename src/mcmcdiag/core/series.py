@@ -131,7 +131,7 @@ class Series(ABC):
         """Room for as many lags as cost less than an FFT, and for the pair that marks the end."""
         n = self.segments.length
         n_lags = min(n, lags_per_doubling * n.bit_length())
-        return scratch.take((len(self.total), n_lags + -n_lags % 4 + 2))
+        return scratch.take((len(self.total), n_lags + -n_lags % 8 + 2))
 
 
 _FFT_BATCH_DRAWS = 32_000
@@ -157,7 +157,7 @@ class Measured(Series):
         return Moments(first_draws - first_draws[:, :1] + offsets, sums_of_squares, constant)
 
     def _correlate_directly(self, intercept: Floats, slope: Floats) -> Floats:
-        rho = self._rho_table(10, self._scratch)
+        rho = self._rho_table(8, self._scratch)
         offsets, segments = self._from_first_draws.means, self.segments
         loops.correlate(
             self.values, segments.starts, segments.length, offsets, intercept, slope, rho

@@ -33,8 +33,7 @@ def quantiles(draws: Draws, prob: Sequence[float]) -> Estimate:
 
 def normal_scores(draws: Draws, fold: bool) -> Estimate:
     """The score of every draw, or of its fold, as (position, cell)."""
-    ranking = draws.ranking.folded() if fold else draws.ranking
-    return Estimate.unless(draws.nonfinite, ranking.normal_scores(draws.size).T)
+    return Estimate.unless(draws.nonfinite, draws.ranking.normal_scores(draws.size, fold=fold).T)
 
 
 def summary(draws: Draws) -> Estimate:

@@ -11,7 +11,7 @@ from numba.core import event
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def loop(signature: Any, *, sums: bool = False) -> Callable[[Function], Function]:
+def loop(*signatures: Any, sums: bool = False) -> Callable[[Function], Function]:
     """Compile now, or load from disk, to run without the GIL.
 
     `sums` lets additions be reordered into SIMD lanes. Full fastmath would also break NaN checks.
@@ -25,7 +25,8 @@ def loop(signature: Any, *, sums: bool = False) -> Callable[[Function], Function
         except RuntimeError:  # no folder is writable
             compiled = numba.njit(**options)(function)
         with event.install_listener("numba:compile", _Announcer()):
-            compiled.compile(signature)
+            for signature in signatures:
+                compiled.compile(signature)
         compiled.disable_compile()
         return cast("Function", compiled)
 

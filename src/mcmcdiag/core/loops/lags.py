@@ -11,6 +11,7 @@ from mcmcdiag.core.loops.compiler import helper, loop
 
 __all__ = ["centre_rows", "correlate", "correlate_bits", "moments", "pack_bits", "pooled_power"]
 
+_EDGE = 8
 _SEGMENTS = "i8[::1], i8"
 _LINE_AND_RHO = "f8[::1], f8[::1], f8[:, ::1]"
 
@@ -73,35 +74,32 @@ def correlate(
     slopes: Floats,
     rho: Floats,
 ) -> None:
-    """Fill rho, four lags a pass, until a pair is not positive. Two NaN follow the last lag."""
+    """Fill rho, eight lags a pass, until a pair is not positive. Two NaN follow the last lag."""
     n_lags = rho.shape[1] - 2
     # Zeros between the segments let one long loop serve them all.
-    width = length + n_lags
-    flat = np.zeros(len(starts) * width)
-    padded = flat.reshape(len(starts), width)
+    width = length + min(n_lags, length)
+    flat = np.zeros(_EDGE + len(starts) * width + _EDGE)
+    padded = flat[_EDGE:-_EDGE].reshape(len(starts), width)
     for row in range(len(values)):
         _centre(values[row], starts, length, offsets[row], padded)
-        intercept, slope = intercepts[row], slopes[row]
-        lag = 0
-        while lag < n_lags:
-            sum_0 = sum_1 = sum_2 = sum_3 = 0.0
-            for draw in range(len(flat) - n_lags):
-                sum_0 += flat[draw] * flat[np.uint64(draw + lag)]
-                sum_1 += flat[draw] * flat[np.uint64(draw + lag + 1)]
-                sum_2 += flat[draw] * flat[np.uint64(draw + lag + 2)]
-                sum_3 += flat[draw] * flat[np.uint64(draw + lag + 3)]
-            rho[row, lag] = intercept + slope * sum_0 if lag else 1.0
-            rho[row, lag + 1] = intercept + slope * sum_1
-            rho[row, lag + 2] = intercept + slope * sum_2
-            rho[row, lag + 3] = intercept + slope * sum_3
-            lag += 4
-            if not (rho[row, lag - 4] + rho[row, lag - 3] > 0):
-                break
-            if not (rho[row, lag - 2] + rho[row, lag - 1] > 0):
-                break
-            # At this rate of decay the FFT will be needed anyway.
-            if n_lags < length and rho[row, lag - 1] > 1 - 2 * lag / n_lags and 4 * lag < n_lags:
-                break
+        lag, runs_on = 0, True
+        while lag < n_lags and runs_on:
+            s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = 0.0
+            # Loads are the cost, so four early draws meet two late ones.
+            for draw in range(len(starts) * width - (width - length) + 3):
+                early, late = np.uint64(draw + _EDGE - 3), np.uint64(draw + _EDGE + lag)
+                a3, a2 = flat[early], flat[early + np.uint64(1)]
+                a1, a0 = flat[early + np.uint64(2)], flat[early + np.uint64(3)]
+                b0, b4 = flat[late], flat[late + np.uint64(4)]
+                s0, s1, s2, s3 = s0 + a0 * b0, s1 + a1 * b0, s2 + a2 * b0, s3 + a3 * b0
+                s4, s5, s6, s7 = s4 + a0 * b4, s5 + a1 * b4, s6 + a2 * b4, s7 + a3 * b4
+            for products in (s0, s1, s2, s3, s4, s5, s6, s7):
+                rho[row, lag] = intercepts[row] + slopes[row] * products if lag else 1.0
+                if lag % 2 and not rho[row, lag - 1] + rho[row, lag] > 0:
+                    runs_on = False
+                lag += 1
+            if n_lags < length and lag == 8 and rho[row, 7] > 1 - 24 / n_lags:
+                runs_on = False  # at this rate of decay the FFT will be needed anyway
         rho[row, lag] = rho[row, lag + 1] = np.nan
 
 

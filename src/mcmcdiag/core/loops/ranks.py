@@ -2,48 +2,51 @@
 
 import numpy as np
 
-from mcmcdiag.core.arrays import Flags, Floats, Integers, Positions
+from mcmcdiag.core.arrays import AnyArray, Flags, Floats, Positions
 from mcmcdiag.core.loops.compiler import helper, loop
 
-__all__ = ["keep_positions", "merge_fold", "pack_keys", "spread_scores", "unpack_keys"]
+__all__ = ["fold_scores", "keep_positions", "mend_order", "pack_keys", "rank_scores"]
 
 _RANKING = "f8[:, ::1], u4[:, ::1]"
-_MOVES_PER_DRAW = 8
+_MOVES_PER_DRAW = 3
 """Mending a cell by insertion gives up past this much work, so it is never quadratic."""
 
 
-@helper
-def _position_mask(size: int) -> int:
-    mask = 0
-    while mask < size - 1:
-        mask = 2 * mask + 1
-    return mask
+@loop(*(f"(f8[:, ::1], f8[::1], f8[::1], i8, {key}[:, ::1])" for key in ("i4", "i8")))
+def pack_keys(
+    values: Floats, lowest: Floats, highest: Floats, position_bits: int, keys: AnyArray
+) -> None:
+    """Integers that sort nearly as the draws do, with the draw's position in their low bits.
+
+    Above that is a short float: the distance from an origin, over 32 octaves of the cell's range.
+    """
+    dropped_bits = (5 + 52) - (8 * keys.itemsize - 1 - position_bits)
+    for cell in range(len(values)):
+        span, first = highest[cell] - lowest[cell], values[cell, 0]
+        # An offset would waste the key's bits, but so would moving draws that crowd around zero.
+        origin = first if abs(first) > span / 8 else 0.0
+        floor = span * 2.0**-31
+        floor_bits = np.float64(floor).view(np.int64)
+        for position in range(values.shape[1]):
+            distance = values[cell, position] - origin
+            bits = np.float64(abs(distance) + floor).view(np.int64)
+            level = (bits - floor_bits) >> max(dropped_bits, 0)
+            keys[cell, position] = (-level if distance < 0 else level) << position_bits | position
 
 
-@loop("(f8[:, ::1], i8[:, ::1])")
-def pack_keys(values: Floats, keys: Integers) -> None:
-    """Integers that sort as the draws do, but for their low bits, which hold the position."""
+@loop(f"(f8[:, ::1], i8, {_RANKING})")
+def mend_order(values: Floats, position_bits: int, ordered: Floats, positions: Positions) -> Flags:
+    """Turn sorted keys into positions and put their draws in exact order, by insertion.
+
+    Cells that were too far out of order are given up and flagged.
+    """
     n_cells, size = values.shape
-    mask = _position_mask(size)
-    for cell in range(n_cells):
-        origin = values[cell, 0]  # or a large offset would fill the leading bits
-        for position in range(size):
-            bits = np.float64(values[cell, position] - origin).view(np.int64)
-            rising = bits ^ ((bits >> 63) & 0x7FFF_FFFF_FFFF_FFFF)
-            keys[cell, position] = (rising & ~mask) | position
-
-
-@loop(f"(f8[:, ::1], {_RANKING})")
-def unpack_keys(values: Floats, ordered: Floats, positions: Positions) -> Flags:
-    """Replace the sorted keys in `ordered` by their draws. Flag the cells left out of order."""
-    n_cells, size = values.shape
-    mask = _position_mask(size)
+    mask = np.uint32((1 << position_bits) - 1)
     unsorted = np.empty(n_cells, np.bool_)
     for cell in range(n_cells):
+        budget, largest = _MOVES_PER_DRAW * size, -np.inf
         for rank in range(size):
-            positions[cell, rank] = np.float64(ordered[cell, rank]).view(np.int64) & mask
-        budget = _MOVES_PER_DRAW * size
-        largest = -np.inf
+            positions[cell, rank] &= mask
         for rank in range(size):
             position = positions[cell, rank]
             value = values[cell, position]
@@ -51,9 +54,9 @@ def unpack_keys(values: Floats, ordered: Floats, positions: Positions) -> Flags:
                 ordered[cell, rank] = largest = value
                 continue
             place = rank
-            while place > 0 and ordered[cell, place - 1] > value:
-                ordered[cell, place] = ordered[cell, place - 1]
-                positions[cell, place] = positions[cell, place - 1]
+            while place > 0 and ordered[cell, np.uint64(place - 1)] > value:
+                ordered[cell, np.uint64(place)] = ordered[cell, np.uint64(place - 1)]
+                positions[cell, np.uint64(place)] = positions[cell, np.uint64(place - 1)]
                 place -= 1
             ordered[cell, place], positions[cell, place] = value, position
             budget -= rank - place
@@ -77,57 +80,71 @@ def keep_positions(
                 place += np.uint64(1)
 
 
-@loop(f"({_RANKING}, f8[::1], {_RANKING})")
-def merge_fold(
-    ordered: Floats, positions: Positions, medians: Floats, fold: Floats, fold_positions: Positions
-) -> None:
-    """Order |x - median|, which falls and then rises along the sorted draws.
+@helper
+def _score(ordered: Floats, positions: Positions, table: Floats, scores: Floats) -> None:
+    """Put each rank's score at its draw's position, then give ties their average rank's."""
+    for rank in range(len(ordered)):
+        scores[positions[rank]] = table[0, rank]
+    n_ties = 0
+    for rank in range(len(ordered) - 1):
+        n_ties += ordered[rank] == ordered[rank + 1]
+    one, first, end = np.uint64(1), np.uint64(0), np.uint64(len(ordered) - 1)
+    while n_ties > 0:
+        while ordered[first] != ordered[first + one]:
+            first += one
+        last = first
+        while last < end and ordered[last + one] == ordered[first]:
+            last += one
+            n_ties -= 1
+        score = table[(first + last) & one, (first + last) >> one]
+        while first <= last:
+            scores[positions[first]] = score
+            first += one
 
-    One merge runs from the middle outward and one from the ends inward, so that the processor
-    overlaps them. Neither branches: distances are compared by their bits, which order alike.
+
+@loop(f"({_RANKING}, f8[:, ::1], f8[:, ::1])")
+def rank_scores(ordered: Floats, positions: Positions, table: Floats, scores: Floats) -> None:
+    """The normal scores of the draws."""
+    for cell in range(len(ordered)):
+        _score(ordered[cell], positions[cell], table, scores[cell])
+
+
+@loop(f"({_RANKING}, f8[::1], f8[:, ::1], f8[:, ::1])")
+def fold_scores(
+    ordered: Floats, positions: Positions, medians: Floats, table: Floats, scores: Floats
+) -> None:
+    """The normal scores of |x - median|, which falls and then rises along the sorted draws.
+
+    So two merges rank it, one from the middle outward and one from the ends inward, which the
+    processor overlaps. Neither branches: distances are compared by their bits, which order alike.
     """
     n_cells, size = ordered.shape
     half, one = size // 2, np.uint64(1)
     distances = np.empty(size, np.int64)
+    fold, fold_positions = np.empty(size), np.empty(size, np.uint32)
     for cell in range(n_cells):
         median = medians[cell]
         for rank in range(size):
             distances[rank] = np.float64(abs(ordered[cell, rank] - median)).view(np.int64)
         near_left, near_right = np.uint64(half - 1), np.uint64(half)
         far_left, far_right = np.uint64(0), np.uint64(size - 1)
-        sources = fold_positions[cell]
         for step in range(half):
-            left_is_nearer = np.uint64(distances[near_left] < distances[near_right])
-            sources[step] = near_left if left_is_nearer else near_right
-            near_left -= left_is_nearer
-            near_right += one - left_is_nearer
-            right_is_farther = np.uint64(distances[far_left] < distances[far_right])
-            sources[np.uint64(size - 1 - step)] = far_right if right_is_farther else far_left
-            far_right -= right_is_farther
-            far_left += one - right_is_farther
+            left, left_position = distances[near_left], positions[cell, near_left]
+            right, right_position = distances[near_right], positions[cell, near_right]
+            fold[step] = np.int64(min(left, right)).view(np.float64)
+            fold_positions[step] = left_position if left < right else right_position
+            near_left -= np.uint64(left < right)
+            near_right += one - np.uint64(left < right)
+
+            left, left_position = distances[far_left], positions[cell, far_left]
+            right, right_position = distances[far_right], positions[cell, far_right]
+            mirrored = np.uint64(size - 1 - step)
+            fold[mirrored] = np.int64(max(left, right)).view(np.float64)
+            fold_positions[mirrored] = right_position if left < right else left_position
+            far_right -= np.uint64(left < right)
+            far_left += one - np.uint64(left < right)
         if size % 2:
-            sources[half] = near_right if near_right <= far_right else far_left
-        for rank in range(size):
-            source = sources[rank]
-            fold[cell, rank] = np.int64(distances[source]).view(np.float64)
-            sources[rank] = positions[cell, source]
-
-
-@loop(f"({_RANKING}, f8[::1], f8[:, ::1])")
-def spread_scores(ordered: Floats, positions: Positions, table: Floats, scores: Floats) -> None:
-    """Give each run of equal draws the score that the table holds at first rank + last rank."""
-    n_cells, size = ordered.shape
-    one, end = np.uint64(1), np.uint64(size - 1)
-    for cell in range(n_cells):
-        first = np.uint64(0)
-        while first <= end:
-            while first < end and ordered[cell, first] != ordered[cell, first + one]:
-                scores[cell, positions[cell, first]] = table[first + first]
-                first += one
-            last = first
-            while last < end and ordered[cell, last + one] == ordered[cell, first]:
-                last += one
-            score = table[first + last]
-            while first <= last:
-                scores[cell, positions[cell, first]] = score
-                first += one
+            remaining = near_right if near_right <= far_right else far_left
+            fold[half] = np.int64(distances[remaining]).view(np.float64)
+            fold_positions[half] = positions[cell, remaining]
+        _score(fold, fold_positions, table, scores[cell])
