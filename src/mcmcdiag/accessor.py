@@ -6,8 +6,10 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 import xarray as xr
 
-from mcmcdiag.diagnostics import convergence, efficiency, overview, precision
+from mcmcdiag.diagnostics import convergence, efficiency, interrupted, overview, precision
 from mcmcdiag.labelled.inputs import Data
+from mcmcdiag.report.check import check
+from mcmcdiag.storage.saving import save
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -42,3 +44,6 @@ class Accessor:
     summary = _method(overview.summary)
     table = _method(overview.table)
     rank_normalize = _method(overview.rank_normalize)
+    trim = _method(interrupted.trim)
+    check = _method(check)
+    save = _method(save)

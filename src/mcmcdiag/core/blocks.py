@@ -47,10 +47,10 @@ def estimate_cells(
         scratch.reset()
         with np.errstate(all="ignore"):  # every 0/0 ends as a NaN with a reason
             estimate = estimator(Draws(read(cells), convention, scratch))
-        target = (*shape, cells.stop - cells.start)
-        values[..., cells] = estimate.value.reshape(target)
-        reasons[..., cells] = estimate.reason.reshape(target)
-        return cells.stop - cells.start
+        n_done: int = cells.stop - cells.start
+        values[..., cells] = estimate.value.reshape(*shape, n_done)
+        reasons[..., cells] = estimate.reason.reshape(*shape, n_done)
+        return n_done
 
     if n_chains * n_draws == 0:
         values[...] = np.nan

@@ -132,7 +132,8 @@ class Draws:
     @once
     def sd(self) -> Floats:
         """The standard deviation of all draws, with divisor S - 1."""
-        return np.sqrt(self._all.within) * self.unit
+        sd: Floats = np.sqrt(self._all.within) * self.unit
+        return sd
 
     @once
     def mean_square(self) -> Floats:

@@ -25,10 +25,10 @@ def heavier_tail(draws: Draws) -> Estimate:
 
 
 def _tail_lengths(draws: Draws) -> Integers:
-    """More draws for cells that mix slowly. ArviZ's tail ESS exists even where the paper's does not."""
+    """More draws for cells that mix slowly, by ArviZ's tail ESS, which always exists."""
     size, tails = draws.size, (0.05, 1 - 0.05)
     efficiency = ess.tail(draws.under(ARVIZ), tails, relative=True).value
-    lengths = np.where(size * efficiency > 225, 3 * np.sqrt(size / efficiency), size / 5)
+    lengths: Floats = np.where(size * efficiency > 225, 3 * np.sqrt(size / efficiency), size / 5)
     return lengths.astype(np.int64).clip(5, size // 2)
 
 

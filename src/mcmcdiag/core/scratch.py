@@ -25,7 +25,7 @@ class Scratch:
 
     def __init__(self) -> None:
         self._arenas: list[AnyArray] = []
-        self.reset()
+        self._arena = self._used = 0
 
     def take(self, shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> AnyArray:
         """An uninitialised array that starts on a cache line, valid until `reset`."""

@@ -85,7 +85,7 @@ def probability_pair(
     """The two probabilities of a tail or local ESS, in rising order."""
     if method == "tail":
         pair = probabilities(core.TAIL_PROBS if prob is None else prob)
-        if np.ndim(prob) == 0 and len(pair) == 1:
+        if np.asarray(prob).ndim == 0 and len(pair) == 1:
             as_typed = not options.convention(convention).interpolates_quantiles
             pair.append(float(1 - (Fraction(str(pair[0])) if as_typed else pair[0])))
         pair.sort()

@@ -7,8 +7,9 @@ import pandas as pd
 from mcmcdiag.core import summary as core
 from mcmcdiag.diagnostics.shared_docs import documented
 from mcmcdiag.labelled.inputs import Data
-from mcmcdiag.labelled.results import Diagnosis, Diagnostic, Output, Result, with_reasons_as_text
+from mcmcdiag.labelled.results import Diagnosis, Diagnostic, Output, Result
 from mcmcdiag.labelled.selection import Coords, Dims, Filter, Names, Selection
+from mcmcdiag.labelled.tables import with_reasons_as_text
 from mcmcdiag.options import ConventionName
 
 SUMMARY = Diagnostic("summary", "summary", core.summary, {"summary": core.COLUMNS})

@@ -17,7 +17,7 @@ from mcmcdiag.core.conventions import Convention
 from mcmcdiag.labelled import scheduler
 from mcmcdiag.labelled.chunks import in_slabs
 from mcmcdiag.labelled.progress import Progress
-from mcmcdiag.labelled.selection import Posterior
+from mcmcdiag.labelled.selection import Posterior, Variable
 
 _BATCH_DRAWS = 8 * BLOCK_DRAWS
 
@@ -40,12 +40,12 @@ def apply(
     """Each variable's results. Unless `compute`, those of chunked variables are Dask arrays."""
     new_dims = {f"mcmcdiag_axis_{axis}": size for axis, size in enumerate(shape)}
 
-    def through_ufunc(variable: xr.Variable, **how: Any) -> Cells:
+    def through_ufunc(variable: Variable, **how: Any) -> Cells:
         values, reasons = xr.apply_ufunc(
             partial(estimate_cells, estimator=estimator, convention=convention, shape=shape, **how),
             variable,
             input_core_dims=[posterior.sample_dims],
-            output_core_dims=[new_dims, new_dims],
+            output_core_dims=[list(new_dims)] * 2,
             keep_attrs=False,
             dask="parallelized",
             dask_gufunc_kwargs={
@@ -72,7 +72,7 @@ def apply(
     return {name: results[name] for name in posterior.variables}
 
 
-def _loaded(variable: xr.Variable) -> xr.Variable:
+def _loaded(variable: Variable) -> Variable:
     values = variable.values if variable.size else np.empty(variable.shape)
     return xr.Variable(variable.dims, values, fastpath=True)
 
@@ -94,7 +94,7 @@ def _batches(posterior: Posterior, names: list[Hashable]) -> Iterator[list[Hasha
     yield from pending.values()
 
 
-def _joined(posterior: Posterior, names: list[Hashable]) -> xr.Variable:
+def _joined(posterior: Posterior, names: list[Hashable]) -> Variable:
     cell_shape = (posterior.n_chains, posterior.n_draws)
     parts = []
     for variable in (posterior.variables[name] for name in names):
@@ -109,6 +109,6 @@ def _parted(posterior: Posterior, names: list[Hashable], joined: Cells) -> dict[
     for name in names:
         sizes = posterior.cell_sizes(name).values()
         stop, shape = start + math.prod(sizes), (*sizes, *joined.values.shape[1:])
-        parts[name] = Cells(*(result[start:stop].reshape(shape) for result in joined))
+        parts[name] = Cells._make(result[start:stop].reshape(shape) for result in joined)
         start = stop
     return parts

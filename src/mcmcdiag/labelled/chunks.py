@@ -10,8 +10,9 @@ import numpy as np
 import xarray as xr
 
 from mcmcdiag import options
+from mcmcdiag.core.arrays import Floats, Integers
 from mcmcdiag.labelled import scheduler
-from mcmcdiag.labelled.selection import Posterior
+from mcmcdiag.labelled.selection import Posterior, Variable
 
 SMALL_BYTES = 64 * 2**20
 """A file's draws are read whole up to this size, which spares them Dask's overhead."""
@@ -20,9 +21,7 @@ WORKING_BYTES = 256 * 2**20
 MIN_SLAB_BYTES = 4 * 2**20
 
 
-def in_slabs(
-    posterior: Posterior, *, lazy: bool, cleanup: ExitStack
-) -> dict[Hashable, xr.Variable]:
+def in_slabs(posterior: Posterior, *, lazy: bool, cleanup: ExitStack) -> dict[Hashable, Variable]:
     """The variables that should go through Dask, chunked for it.
 
     `lazy` forbids any work now. `cleanup` removes temporary files once the slabs are used.
@@ -35,7 +34,21 @@ def in_slabs(
     return slabs
 
 
-def _is_on_disk(variable: xr.Variable) -> bool:
+def read_cells(posterior: Posterior, name: Hashable, positions: Integers) -> Floats:
+    """A few of a variable's cells as (cell, chain, draw), reading no stored chunk twice."""
+    variable, sizes = posterior.variables[name], posterior.cell_sizes(name)
+    is_stored_in_chunks = variable.chunks is None and variable.encoding.get("preferred_chunks")
+    if is_stored_in_chunks and variable.nbytes > SMALL_BYTES and _is_on_disk(variable):
+        variable = variable.chunk(_stored_chunks(variable))
+    indices = (np.unravel_index(position, tuple(sizes.values())) for position in positions)
+    cells = [
+        variable.isel(dict(zip(sizes, index, strict=True))).transpose(*posterior.sample_dims).data
+        for index in indices
+    ]
+    return np.array(scheduler.compute(cells, "Reading") if variable.chunks else cells, np.float64)
+
+
+def _is_on_disk(variable: Variable) -> bool:
     """xarray does not say. But two slices of an array in memory share it, and two reads do not."""
     if not variable.encoding:
         return False
@@ -44,8 +57,8 @@ def _is_on_disk(variable: xr.Variable) -> bool:
 
 
 def _slabs(
-    variable: xr.Variable, cell_sizes: Mapping[Hashable, int], lazy: bool, cleanup: ExitStack
-) -> xr.Variable:
+    variable: Variable, cell_sizes: Mapping[Hashable, int], lazy: bool, cleanup: ExitStack
+) -> Variable:
     workers = options.workers()
     slab_bytes = max(MIN_SLAB_BYTES, min(WORKING_BYTES, variable.nbytes // 2) // workers)
     max_values = slab_bytes // variable.dtype.itemsize
@@ -68,7 +81,7 @@ def _slabs(
     return variable.chunk(slab)
 
 
-def _stored_chunks(variable: xr.Variable) -> dict[Hashable, int]:
+def _stored_chunks(variable: Variable) -> dict[Hashable, int]:
     """The size along each dim of what must be read to get one value."""
     if variable.chunks:
         return {dim: max(sizes) for dim, sizes in variable.chunksizes.items()}
@@ -86,9 +99,7 @@ def _grown(
     return grown
 
 
-def _through_disk(
-    variable: xr.Variable, slab: Mapping[Hashable, int], cleanup: ExitStack
-) -> xr.Variable:
+def _through_disk(variable: Variable, slab: Mapping[Hashable, int], cleanup: ExitStack) -> Variable:
     """Rechunk by way of an uncompressed temporary file, reading each stored chunk once.
 
     Dask's local rechunk would hold the whole variable in memory. Its distributed one would not.

@@ -46,6 +46,9 @@ def _engine(path: Path) -> dict[str, Any]:
         # Consolidated metadata may be missing, or older than the groups.
         return {"engine": "zarr", "consolidated": False}
     with path.open("rb") as file:
-        if file.read(3) == b"CDF":
-            return {"engine": "scipy"}
+        signature = file.read(4)
+    # Not the netCDF4 engine where another will do. It pads a truncated netCDF-3 file with zeros,
+    # and hands back a replaced file's old contents while the user still has it open.
+    if signature.startswith(b"CDF"):
+        return {"engine": "netcdf4" if signature == b"CDF\x05" else "scipy"}
     return {"engine": "h5netcdf"}

@@ -34,10 +34,19 @@ class Source:
     sampler_statistics: xr.Dataset | None = None
     array: xr.DataArray | None = None
     """The input, if it was a DataArray."""
+    tree: xr.DataTree | None = None
+    """The input, if it was a tree or a path."""
     path: Path | None = None
     """The input, if it was a path."""
     group: str | None = None
     """Where the draws are in their tree, if they came in one."""
+
+    @property
+    def library(self) -> str | None:
+        """The sampler that made the draws, if they say."""
+        labelled = (self.draws, self.sampler_statistics, self.tree)
+        names = (part.attrs.get("inference_library") for part in labelled if part is not None)
+        return next(filter(None, names), None)
 
 
 @contextmanager
@@ -86,7 +95,7 @@ def is_inference_data(data: Data) -> bool:
     return isinstance(next(iter(data.values()), None), xr.Dataset)
 
 
-def statistics_group(group: str) -> str:
+def _statistics_group(group: str) -> str:
     """The name of the sampler statistics that belong to a group of draws."""
     special = {"prior": "sample_stats_prior", "warmup_posterior": "warmup_sample_stats"}
     return special.get(group, "sample_stats")
@@ -95,8 +104,7 @@ def statistics_group(group: str) -> str:
 def _from_groups(groups: Mapping[str, xr.Dataset], group: str, what: str) -> Source:
     if group not in groups:
         raise ValueError(f"{what} has no group {group!r}. Its groups: {listed(groups)}.")
-    statistics = statistics_group(group)
-    return Source(groups[group], groups[statistics] if statistics in groups else None, group=group)
+    return Source(groups[group], groups.get(_statistics_group(group)), group=group)
 
 
 def _from_tree(tree: xr.DataTree, group: str, what: str) -> Source:
@@ -108,11 +116,14 @@ def _from_tree(tree: xr.DataTree, group: str, what: str) -> Source:
         names = listed(name for name in nodes if name != ".")
         raise ValueError(f"{what} has no group {group!r}. Its groups: {names}.")
     relatives = node.siblings if node.parent is not None else node.children
-    statistics = relatives.get(statistics_group(node.name or POSTERIOR))
+    statistics = relatives.get(_statistics_group(node.name or POSTERIOR))
     draws = node.to_dataset()
     draws.encoding = node.root.encoding | node.encoding
     return Source(
-        draws, None if statistics is None else statistics.to_dataset(), group=node.path[1:] or "/"
+        draws,
+        statistics.to_dataset() if statistics else None,
+        tree=tree,
+        group=node.path[1:] or "/",
     )
 
 

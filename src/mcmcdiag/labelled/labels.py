@@ -54,6 +54,11 @@ def _steers(char: str) -> bool:
     return reorders or unicodedata.category(char) in ("Cc", "Cs", "Zl", "Zp")
 
 
+def shortened(label: str, width: int = 44) -> str:
+    """A label that leaves room for a sentence around it."""
+    return label if len(label) <= width else f"{label[: width - 15]}...{label[-12:]}"
+
+
 def counted(count: int, noun: str) -> str:
     """Such as ``1 cell`` or ``1,200 cells``."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,6 +1,6 @@
 """Label a diagnostic's numbers: as a Dataset with attributes, or as a table."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, Literal, TypeAlias
@@ -13,12 +13,11 @@ from numpy.typing import ArrayLike
 from mcmcdiag import options
 from mcmcdiag.arguments import choose, probabilities
 from mcmcdiag.core.arrays import Codes
-from mcmcdiag.core.blocks import Estimator
-from mcmcdiag.core.reasons import Reason
+from mcmcdiag.core.reasons import Estimate, Reason
 from mcmcdiag.labelled.apply import apply
 from mcmcdiag.labelled.explanations import Affected, tally, warn_if_alarming
 from mcmcdiag.labelled.labels import cell_labels
-from mcmcdiag.labelled.selection import Posterior
+from mcmcdiag.labelled.selection import Posterior, Variable
 from mcmcdiag.options import ConventionName
 
 Output: TypeAlias = Literal["values", "reasons"]
@@ -32,7 +31,7 @@ class Diagnostic:
 
     long_name: str
     method: str
-    estimator: Estimator
+    estimator: Callable[..., Estimate]
     new_dims: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     attrs: Mapping[str, str | float] = field(default_factory=dict)
     has_units: bool = False
@@ -42,8 +41,8 @@ class Diagnostic:
     def at(self, prob: ArrayLike | None) -> "Diagnostic":
         """This diagnostic at one probability, or at a list of them along a new dim."""
         probs = probabilities(prob)
-        bound = replace(self, estimator=partial(self.estimator, prob=probs))  # type: ignore[call-arg]
-        if np.ndim(prob) == 0:  # type: ignore[arg-type]
+        bound = replace(self, estimator=partial(self.estimator, prob=probs))
+        if np.asarray(prob).ndim == 0:
             return replace(bound, attrs={"prob": probs[0]})
         return replace(bound, new_dims={"prob": probs, **self.new_dims})
 
@@ -118,7 +117,7 @@ class Diagnosis:
         attrs = {"skipped_variables": ", ".join(map(str, posterior.skipped))}
         return xr.Dataset(variables, coords.coords, attrs if posterior.skipped else None)
 
-    def _variable(self, name: Hashable, output: Output) -> xr.Variable:
+    def _variable(self, name: Hashable, output: Output) -> Variable:
         diagnostic, posterior = self.diagnostic, self.posterior
         draws, cells = posterior.variables[name], self.cells[name]
         attrs: dict[str, Any] = {
@@ -157,21 +156,3 @@ class Diagnosis:
         if self.posterior.skipped:
             frame.attrs["skipped_variables"] = ", ".join(map(str, self.posterior.skipped))
         return frame, reasons
-
-
-def with_reasons_as_text(frame: pd.DataFrame, reasons: Codes) -> pd.DataFrame:
-    """Add the column `not_estimable`, such as ``ties: ess_tail, mcse_q95``."""
-    texts = np.full(len(frame), "", dtype=object)
-    rows = reasons.any(-1).nonzero()[0]
-    patterns = reasons[rows] @ len(Reason) ** np.arange(reasons.shape[1])
-    _, examples, kinds = np.unique(patterns, return_index=True, return_inverse=True)
-    worded = [
-        "; ".join(
-            f"{Reason(code).name}: {', '.join(frame.columns[codes == code])}"
-            for code in sorted(set(codes) - {0})
-        )
-        for codes in reasons[rows[examples]]
-    ]
-    texts[rows] = np.array(worded, dtype=object)[kinds]
-    frame["not_estimable"] = texts
-    return frame

@@ -30,19 +30,19 @@ def compute(collections: T, description: str) -> T:
 
 
 def _on_cluster(collections: Any, progress: Progress) -> Any:
-    import dask
+    import dask.base
     from distributed import as_completed, futures_of
 
-    (running,) = dask.persist(collections)
+    (running,) = dask.base.persist(collections)
     futures = futures_of(running)
     progress.total = len(futures)
     for _ in as_completed(futures):
         progress.advance()
-    return dask.compute(running)[0]
+    return dask.base.compute(running)[0]
 
 
 def _locally(collections: Any, progress: Progress, *, is_default: bool) -> Any:
-    import dask
+    import dask.base
     from dask.callbacks import Callback
 
     def count_tasks(graph: Any, state: Any) -> None:
@@ -56,6 +56,6 @@ def _locally(collections: Any, progress: Progress, *, is_default: bool) -> Any:
     if is_default and dask.config.get("pool", None) is None:
         settings["pool"] = pool
     try:
-        return dask.compute(collections, **settings)[0]
+        return dask.base.compute(collections, **settings)[0]
     finally:
         pool.shutdown(wait=False, cancel_futures=True)

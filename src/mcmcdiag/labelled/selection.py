@@ -15,6 +15,7 @@ from mcmcdiag.arguments import choose, listed
 from mcmcdiag.core.blocks import MAX_DRAWS_PER_CELL
 from mcmcdiag.labelled.inputs import POSTERIOR, Data, Source, open_source
 
+Variable: TypeAlias = "xr.Variable[Any]"  # quoted: older xarray has no type parameter
 Names: TypeAlias = str | Iterable[Hashable] | None
 Filter: TypeAlias = Literal["like", "regex"] | None
 Coords: TypeAlias = Mapping[Any, Any] | None
@@ -29,9 +30,23 @@ class Posterior:
     sample_dims: tuple[Hashable, Hashable]
     skipped: list[Hashable]
     source: Source
+    selection: "Selection"
 
     @cached_property
-    def variables(self) -> dict[Hashable, xr.Variable]:
+    def group_draws(self) -> xr.Dataset:
+        """The whole group, at the selected chains and draws."""
+        return self.selection.same_draws(self.source.draws, self.sample_dims)
+
+    @cached_property
+    def sampler_statistics(self) -> xr.Dataset | None:
+        """The sampler's statistics at the selected chains and draws, if there are any."""
+        statistics = self.source.sampler_statistics
+        if statistics is None or not all(dim in statistics.sizes for dim in self.sample_dims):
+            return None
+        return self.selection.same_draws(statistics, self.sample_dims)
+
+    @cached_property
+    def variables(self) -> dict[Hashable, Variable]:
         """Each variable, without the cost of a DataArray."""
         return {name: self.dataset.variables[name] for name in self.dataset.data_vars}
 
@@ -99,7 +114,13 @@ class Selection:
                 f"{n_chains:,} chains of {n_draws:,} draws are over the limit of "
                 f"{MAX_DRAWS_PER_CELL:,} draws a cell. Select fewer chains or draws first."
             )
-        return Posterior(indexed(dataset, dataset.sizes.keys() - dims), dims, list(flaws), source)
+        dataset = indexed(dataset, dataset.sizes.keys() - dims)
+        return Posterior(dataset, dims, list(flaws), source, self)
+
+    def same_draws(self, dataset: xr.Dataset, dims: tuple[Hashable, Hashable]) -> xr.Dataset:
+        """Another group of the same run, with only the chains and draws selected."""
+        coords = {dim: labels for dim, labels in (self.coords or {}).items() if dim in dims}
+        return _with_sample_dims(Selection(coords=coords)._select_coords(dataset, dims), dims)
 
     def _chain_and_draw(self, dataset: xr.Dataset) -> tuple[Hashable, Hashable]:
         given = ("chain", "draw") if self.sample_dims is None else self.sample_dims
@@ -185,7 +206,7 @@ def indexed(dataset: xr.Dataset, dims: Iterable[Hashable]) -> xr.Dataset:
     return dataset.assign_coords(xr.Coordinates(labels)) if labels else dataset
 
 
-def _flaw(variable: xr.Variable, dims: Sequence[Hashable]) -> str | None:
+def _flaw(variable: Variable, dims: Sequence[Hashable]) -> str | None:
     if not (isinstance(variable.dtype, np.dtype) and variable.dtype.kind in "biuf"):
         return f"holds {variable.dtype}"
     if not all(dim in variable.dims for dim in dims):
@@ -217,7 +238,7 @@ def _stacked_dim(dataset: xr.Dataset, dims: tuple[Hashable, Hashable]) -> Hashab
 
 def _unstacked(dataset: xr.Dataset, stacked: Hashable, dims: Sequence[Hashable]) -> xr.Dataset:
     if dims[0] not in dataset.xindexes:
-        dataset = dataset.set_index({stacked: list(dims)})
+        dataset = dataset.set_xindex(dims)
     index: Any = dataset.indexes[stacked]
     if not index.is_unique or len(index) != math.prod(index.levshape):
         raise ValueError(

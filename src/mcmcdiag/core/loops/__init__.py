@@ -1,6 +1,6 @@
 """The loops that NumPy cannot vectorise, compiled by Numba when the first one is used.
 
-Their signatures are fixed, so no dtype or layout ever compiles anything new. A loop calls helpers of
+Their signatures are fixed, so no dtype or layout compiles anything new. A loop calls helpers of
 its own file only, because Numba's disk cache does not notice a change in another.
 """
 
@@ -15,11 +15,11 @@ if TYPE_CHECKING:
     from mcmcdiag.core.loops.lags import moments as moments
     from mcmcdiag.core.loops.lags import pack_bits as pack_bits
     from mcmcdiag.core.loops.lags import pooled_power as pooled_power
-    from mcmcdiag.core.loops.ranks import keep_positions as keep_positions
     from mcmcdiag.core.loops.ranks import fold_scores as fold_scores
+    from mcmcdiag.core.loops.ranks import keep_positions as keep_positions
+    from mcmcdiag.core.loops.ranks import mend_order as mend_order
     from mcmcdiag.core.loops.ranks import pack_keys as pack_keys
     from mcmcdiag.core.loops.ranks import rank_scores as rank_scores
-    from mcmcdiag.core.loops.ranks import mend_order as mend_order
     from mcmcdiag.core.loops.transpose import gather as gather
 else:
 

@@ -39,7 +39,7 @@ def helper(function: Function) -> Function:
     return cast("Function", numba.njit(fastmath=False, error_model="numpy", **options)(function))
 
 
-class _Announcer(event.Listener):
+class _Announcer(event.Listener):  # type: ignore[misc]
     def on_start(self, started: event.Event) -> None:
         _announce()
 

@@ -16,7 +16,7 @@ _TILE = 8
 _DRAWS_AHEAD = 16
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def _prefetch(typing_context: Any, address: Any) -> Any:
     """Ask for memory early. Any address is safe."""
 

@@ -1,0 +1,1 @@
+"""The verdict: its rules, and how it is shown."""

@@ -1,0 +1,93 @@
+"""What the shape of the run and the sampler's own statistics show."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from mcmcdiag.core.arrays import AnyArray, Integers
+from mcmcdiag.core.draws import MIN_DRAWS
+from mcmcdiag.core.energy import e_bfmi
+from mcmcdiag.labelled.labels import counted, dim_labels, some_of
+from mcmcdiag.labelled.selection import Posterior
+from mcmcdiag.report.findings import Finding
+
+MIN_E_BFMI = 0.3
+_N_CHAINS_NAMED = 8
+_DEPTH_LIMIT_FLAGS = ("reached_max_treedepth", "maxdepth_reached", "reached_max_tree_depth")
+
+
+def shape_findings(posterior: Posterior, finished: Integers) -> Iterator[Finding]:
+    """Too few chains or draws, or chains that did not finish."""
+    n_chains, n_draws = posterior.n_chains, posterior.n_draws
+    if (finished < n_draws).any():
+        shortest = np.sort(np.argsort(finished, kind="stable")[:_N_CHAINS_NAMED])
+        which = "the chains" if n_chains == len(shortest) else "the shortest chains"
+        advice = "Use mcmcdiag.trim(data), or --trim, to judge the finished part."
+        yield Finding(
+            "undetermined",
+            "interrupted",
+            f"The run is padded with NaN: {which} finished "
+            f"{', '.join(map(str, finished[shortest]))} of {n_draws} draws. "
+            + (advice if finished.any() else "Sample again."),
+        )
+    if n_chains < 2:
+        message = f"With {counted(n_chains, 'chain')} there is nothing to compare. Run four."
+        yield Finding("undetermined", "too_few_chains", message)
+    elif n_chains < 4:
+        message = f"Only {n_chains} chains: four or more are likelier to reveal trouble."
+        yield Finding("note", "few_chains", message)
+    if n_draws < MIN_DRAWS:
+        message = f"Too few draws to judge: {n_draws} a chain. Sample for longer."
+        yield Finding("undetermined", "too_few_draws", message)
+    if posterior.source.library == "emcee":
+        message = "emcee's walkers are not independent chains, so R-hat and ESS look too good."
+        yield Finding("note", "walkers", message)
+
+
+def sampler_findings(posterior: Posterior, finished: Integers) -> Iterator[Finding]:
+    """Divergences, energy and tree depth, and which of them were not recorded."""
+    diverging, energy = _statistic(posterior, "diverging"), _statistic(posterior, "energy")
+    too_deep = _statistic(posterior, *_DEPTH_LIMIT_FLAGS)
+    draws = counted(int(finished.sum()), "draw")
+    if diverging is not None and (count := _n_flagged(diverging)):
+        yield Finding(
+            "fail",
+            "divergences",
+            f"{counted(count, 'divergence')} in {draws}: estimates may be biased. "
+            "Reparameterise (non-centre hierarchical scales), or raise the target acceptance rate.",
+        )
+    if energy is not None:
+        chains = energy.astype(np.float64).transpose(0, 2, 1)
+        fractions = np.array([np.fmin.reduce([e_bfmi(part) for part in c]) for c in chains])
+        if len(low := (fractions < MIN_E_BFMI).nonzero()[0]):
+            names = dim_labels(posterior, posterior.sample_dims[0], low[:_N_CHAINS_NAMED])
+            yield Finding(
+                "fail",
+                "e_bfmi",
+                f"E-BFMI is below {MIN_E_BFMI} in chain{'s' * (len(low) > 1)} "
+                f"{some_of(names, len(low))}, down to {fractions[low].min():.3f}: the sampler "
+                "explores the tails poorly. Reparameterise, or use firmer priors.",
+            )
+        energy = None if np.isnan(fractions).all() else energy
+    if too_deep is not None and (count := _n_flagged(too_deep)):
+        message = f"{count:,} of {draws} hit the maximum tree depth, which slows sampling."
+        yield Finding("note", "tree_depth", message)
+    recorded = {"divergences": diverging, "E-BFMI": energy, "tree depth": too_deep}
+    if missing := [name for name, values in recorded.items() if values is None]:
+        message = f"Not checked, as the sampler's statistics are missing: {', '.join(missing)}."
+        yield Finding("note", "missing_statistics", message)
+
+
+def _statistic(posterior: Posterior, *names: str) -> AnyArray | None:
+    """As (chain, draw, step method)."""
+    statistics, dims = posterior.sampler_statistics, posterior.sample_dims
+    for name in names:
+        variable = None if statistics is None else statistics.variables.get(name)
+        if variable is not None and variable.size and set(dims) <= set(variable.dims):
+            values = variable.transpose(*dims, ...).values
+            return values.reshape(*values.shape[:2], -1)
+    return None
+
+
+def _n_flagged(flags: AnyArray) -> int:
+    return int(np.count_nonzero((flags > 0).any(-1)))  # NaN padding is not a flag

@@ -1,0 +1,39 @@
+"""A report as text that fits one screen."""
+
+import textwrap
+from typing import TYPE_CHECKING
+
+from mcmcdiag.labelled.labels import printable
+from mcmcdiag.labelled.tables import aligned
+from mcmcdiag.report.wording import HEADLINES, scope, worst_cells
+
+if TYPE_CHECKING:
+    from mcmcdiag.report.model import Report
+
+_WIDTH, _N_ROWS = 80, 5
+_MARKS = {"fail": "x ", "undetermined": "? ", "note": "- "}
+
+
+def render(report: "Report") -> str:
+    """The verdict, the problems, the worst cells and the notes."""
+    problems = [finding for finding in report.findings if finding.severity != "note"]
+    notes = report.findings[len(problems) :]
+    paragraphs = [
+        [f"{report.verdict.upper()}: {HEADLINES[report.verdict]}.", _wrapped(scope(report))],
+        [_wrapped(finding.message, _MARKS[finding.severity]) for finding in problems],
+    ]
+    if len(report.cells):
+        caption, rows = worst_cells(report, _N_ROWS)
+        paragraphs.append([f"{caption}:", aligned(rows)])
+    paragraphs.append([_wrapped(note.message, _MARKS["note"]) for note in notes])
+    return "\n\n".join("\n".join(lines) for lines in paragraphs if lines)
+
+
+def _wrapped(message: str, mark: str = "") -> str:
+    return textwrap.fill(
+        printable(message),
+        _WIDTH,
+        initial_indent=mark,
+        subsequent_indent=" " * len(mark),
+        break_on_hyphens=False,
+    )

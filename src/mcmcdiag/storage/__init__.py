@@ -1,0 +1,1 @@
+"""Diagnostics on disk, beside a posterior or inside it."""

@@ -1,0 +1,98 @@
+"""Load saved diagnostics, but only while they describe the draws."""
+
+import contextlib
+from pathlib import Path
+
+import xarray as xr
+
+from mcmcdiag.labelled.files import PathLike, as_path, open_tree
+from mcmcdiag.labelled.selection import indexed
+from mcmcdiag.storage import layout
+
+
+class StaleDiagnosticsError(ValueError):
+    """The draws have changed since their diagnostics were saved."""
+
+
+def load(path: PathLike) -> xr.DataTree:
+    """Read saved diagnostics into memory, as groups ``diagnostics`` and ``diagnostics_reasons``.
+
+    Parameters
+    ----------
+    path : str or path
+        A diagnostics file, or a posterior that has diagnostics beside it or embedded. A posterior's
+        path gives only diagnostics of all its draws: the latest, if it has both kinds.
+
+    Raises
+    ------
+    StaleDiagnosticsError
+        If the draws can be found and no longer match. It is a ``ValueError``.
+    FileNotFoundError
+        If no diagnostics were saved for the posterior.
+
+    Examples
+    --------
+    >>> posterior.to_netcdf("fit.nc")
+    >>> _ = mcmcdiag.save("fit.nc")
+    >>> list(mcmcdiag.load("fit.nc")["diagnostics"].data_vars)
+    ['mu', 'theta']
+    """
+    path = as_path(path)
+    with open_tree(path) as tree:
+        saved = _saved_in(tree, path)
+        stands_alone = layout.FORMAT_ATTRIBUTE in tree.attrs
+    if saved is None or not stands_alone:
+        return _for_posterior(path, saved)
+    attrs = saved[layout.VALUES].attrs
+    if "source_fingerprint" in attrs:
+        source = path.parent / attrs["source_folder"] / attrs["source_file"]
+        with contextlib.suppress(OSError, ImportError):  # draws out of reach contradict nothing
+            if layout.file_fingerprint(source, attrs) != attrs["source_fingerprint"]:
+                raise _stale(source)
+    return saved
+
+
+def _for_posterior(path: Path, embedded: xr.DataTree | None) -> xr.DataTree:
+    candidates = [] if embedded is None else [embedded]
+    if (sidecar := layout.beside(path)).exists():
+        with open_tree(sidecar) as tree:
+            candidates += filter(None, [_saved_in(tree, sidecar)])
+    candidates.sort(key=lambda saved: saved[layout.VALUES].attrs["created_at"], reverse=True)
+    whole = [saved for saved in candidates if saved[layout.VALUES].attrs["scope"] == "whole"]
+    for saved in whole:
+        attrs = saved[layout.VALUES].attrs
+        if layout.file_fingerprint(path, attrs) == attrs["fingerprint"]:
+            return saved
+    if whole:
+        raise _stale(path)
+    partial = sidecar if candidates else layout.beside(path, "subset")
+    hint = f" {partial.name} covers a subset; load it by its own path." if partial.exists() else ""
+    raise FileNotFoundError(
+        f"No diagnostics are saved for all of {path}. Run mcmcdiag.save on it first.{hint}"
+    )
+
+
+def _saved_in(tree: xr.DataTree, path: Path) -> xr.DataTree | None:
+    """Both groups, if the file holds them from one save."""
+    nodes = [tree.children[name] for name in layout.GROUPS if name in tree.children]
+    ours = [node for node in nodes if layout.FORMAT_ATTRIBUTE in node.attrs]
+    for node in ours:
+        if (version := node.attrs[layout.FORMAT_ATTRIBUTE]) > layout.FORMAT_VERSION:
+            raise ValueError(f"{path} has diagnostics in format {version}. Upgrade mcmcdiag.")
+    if len(ours) < 2 or ours[0].attrs["created_at"] != ours[1].attrs["created_at"]:
+        return None
+    groups = {}
+    for node in ours:
+        dataset = node.to_dataset(inherit=False)
+        dims = {dim for variable in dataset.variables.values() for dim in variable.dims}
+        # A tree keeps labels that a group shares with the root in the root alone.
+        shared = {dim: node.variables[dim] for dim in dims if dim in node.variables}
+        groups[node.path] = indexed(dataset.assign_coords(shared).compute(), dims).drop_encoding()
+    return xr.DataTree.from_dict(groups)
+
+
+def _stale(path: Path) -> StaleDiagnosticsError:
+    return StaleDiagnosticsError(
+        f"The draws in {path} have changed since their diagnostics were saved. Save again, with "
+        "mcmcdiag.save."
+    )
