@@ -138,7 +138,8 @@ class Draws:
     @once
     def mean_square(self) -> Floats:
         """The mean of the squared deviations."""
-        return self._all.moments.sums_of_squares[:, 0] / self.size
+        mean_square: Floats = self._all.moments.sums_of_squares[:, 0] / self.size
+        return mean_square
 
     @once
     def squared_deviations(self) -> Measured:

@@ -67,7 +67,7 @@ class Ranking:
 
     def left_quantiles(self, probs: Sequence[float]) -> Floats:
         """The ceil(S p)-th smallest draw, as (prob, cell)."""
-        return self.ordered.take([_left_rank(prob, self.size) for prob in probs], axis=1).T
+        return self.at(np.array([[_left_rank(prob, self.size)] for prob in probs]))
 
     def interpolated_quantiles(self, probs: Sequence[float]) -> Floats:
         """Linear interpolation, as (prob, cell). It rounds as NumPy's does: ties depend on it."""

@@ -84,7 +84,7 @@ def warn_if_alarming(what: str, tallies: Iterable[dict[Reason, Affected]]) -> No
             printable(f"- {reason.name}: {alarming[reason]}. {ALARMS[reason]}")
             for reason in sorted(alarming)
         ]
-        message = "\n".join([f"Some cells have no {what} (NaN):", *lines])
+        message = "\n".join([f"Some values of the {what} are not estimable (NaN):", *lines])
         warnings.warn(message, NotEstimableWarning, stacklevel=_depth_of_caller())
 
 

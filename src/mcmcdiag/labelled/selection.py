@@ -15,7 +15,7 @@ from mcmcdiag.arguments import choose, listed
 from mcmcdiag.core.blocks import MAX_DRAWS_PER_CELL
 from mcmcdiag.labelled.inputs import POSTERIOR, Data, Source, open_source
 
-Variable: TypeAlias = "xr.Variable[Any]"  # quoted: older xarray has no type parameter
+Variable: TypeAlias = "xr.Variable[Any, Any]"  # quoted, as older xarray takes no parameters
 Names: TypeAlias = str | Iterable[Hashable] | None
 Filter: TypeAlias = Literal["like", "regex"] | None
 Coords: TypeAlias = Mapping[Any, Any] | None

@@ -30,24 +30,30 @@ def with_reasons_as_text(frame: pd.DataFrame, reasons: Codes) -> pd.DataFrame:
     return frame.assign(not_estimable=texts)
 
 
-def rounded(column: str, value: float) -> str:
-    """A value as people read it."""
+def rounded(column: str, value: float, digits: int = 4) -> str:
+    """A value as people read it. `digits` is for estimates, not for their diagnostics."""
     if math.isnan(value):
         return "NaN"
     if column == "r_hat" and value < 1000:
         return f"{value:.3f}"
     if column.startswith("ess"):
         return str(int(value))  # down, so that 399.6 does not seem to meet a target of 400
-    return f"{value:.2g}" if column.startswith("mcse") else f"{value:.4g}"
+    return f"{value:.2g}" if column.startswith("mcse") else f"{value:.{digits}g}"
 
 
 def summary_as_text(frame: pd.DataFrame, reasons: Codes) -> pd.DataFrame:
     """Rounded for reading, with the reason beside each NaN."""
+    with np.errstate(all="ignore"):  # a year such as 2003.71 needs more digits than its sd
+        offset = np.log10(abs(frame["mean"] / frame["sd"]).to_numpy())
+    digits = (np.nan_to_num(offset, posinf=3).clip(1, 12).astype(int) + 3).tolist()
     columns = {"cell": frame.index.tolist()}
     nan_texts = [f"NaN {reason.name}" for reason in Reason]
-    for (name, values), codes in zip(frame.items(), reasons.T.tolist(), strict=True):
-        pairs = zip(values.tolist(), codes, strict=True)
-        columns[str(name)] = [nan_texts[c] if c else rounded(str(name), v) for v, c in pairs]
+    for name, codes in zip(frame.columns, reasons.T.tolist(), strict=True):
+        rows = zip(frame[name].tolist(), codes, digits, strict=True)
+        columns[name] = [
+            nan_texts[code] if code else rounded(name, value, 4 if name == "sd" else n_digits)
+            for value, code, n_digits in rows
+        ]
     return pd.DataFrame(columns, dtype=object)
 
 

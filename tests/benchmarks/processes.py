@@ -1,0 +1,99 @@
+"""Benchmarks that need fresh processes: start-up, and the memory that large files take."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import xarray as xr
+
+from tests.benchmarks.timing import duration, race, ratio
+from tests.simulate import ar1, labelled
+
+EXAMPLE = str(Path(__file__).parents[2] / "example_netcdf" / "eight_schools_centered.nc")
+ARVIZ = "import arviz as az, sys; print(az.summary(az.from_netcdf(sys.argv[1])).to_string())"
+
+# VmHWM, unlike getrusage, does not start from the parent's peak. It needs Linux.
+MEASURE = """
+import re, sys, time, numpy, xarray, mcmcdiag
+def megabytes(field):
+    return int(re.search(field + r":\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1000
+mcmcdiag.summary(numpy.random.default_rng(0).random((4, 100)))
+data = sys.argv[1]
+if sys.argv[2:]:
+    data = xarray.load_dataset(data, group="posterior")
+open("/proc/self/clear_refs", "w").write("5")
+before, start = megabytes("VmRSS"), time.perf_counter()
+mcmcdiag.summary(data)
+print(time.perf_counter() - start, megabytes("VmHWM"), before)
+"""
+
+
+def python(*arguments, **environment):
+    command = [sys.executable, *map(str, arguments)]
+    finished = subprocess.run(
+        command, env=os.environ | environment, check=True, capture_output=True, text=True
+    )
+    return finished.stdout
+
+
+def first_ever():
+    with tempfile.TemporaryDirectory() as empty:
+        python("-m", "mcmcdiag", "summary", EXAMPLE, NUMBA_CACHE_DIR=empty)
+
+
+def startup():
+    arviz = "ArviZ's summary", partial(python, "-c", ARVIZ, EXAMPLE)
+    xarray = "`import xarray`", partial(python, "-c", "import xarray")
+    command = partial(python, "-m", "mcmcdiag")
+    yield "fresh process", "time", "beside", "time", "ratio"
+    with tempfile.TemporaryDirectory() as folder:
+        large, saved = Path(folder, "large.nc"), Path(folder, "saved.nc")
+        labelled(x=ar1(0.5, 4, 1000, 10_000)).to_netcdf(large, group="posterior")
+        on_large = "ArviZ's summary", partial(python, "-c", ARVIZ, large)
+        cases = {
+            "`mcmcdiag summary`, eight schools": (partial(command, "summary", EXAMPLE), arviz),
+            "the same, compiling": (first_ever, arviz),
+            "`mcmcdiag save`, eight schools": (
+                partial(command, "save", EXAMPLE, "-o", saved),
+                arviz,
+            ),
+            "`mcmcdiag summary`, 10,000 cells": (partial(command, "summary", large), on_large),
+            "`mcmcdiag --help`": (partial(command, "--help"), xarray),
+            "`import mcmcdiag`": (partial(python, "-c", "import mcmcdiag"), xarray),
+        }
+        for name, (ours, (peer, theirs)) in cases.items():
+            us, them = race(ours, theirs, rounds=3 if peer is on_large[0] else 5, turn=2)
+            yield name, duration(us), peer, duration(them), ratio(us / them)
+
+
+def measured(path, *in_memory):
+    runs = [tuple(map(float, python("-c", MEASURE, path, *in_memory).split())) for _ in range(3)]
+    return sorted(runs)[1][0], max(run[1] for run in runs), runs[0][2]
+
+
+def files():
+    layouts = {
+        "contiguous netCDF": ("plain.nc", {}),
+        "compressed netCDF": ("zlib.nc", {"zlib": True, "complevel": 1}),
+        "Zarr in chunks of 16 draws": ("streamed.zarr", {"chunks": (1, 16, -1)}),
+    }
+    yield "`summary` of", "size", "time", "over in memory", "peak memory"
+    for n_cells in (10_000, 100_000):
+        tree = xr.DataTree.from_dict({"posterior": labelled(x=ar1(0.5, 4, 1000, n_cells))})
+        size = f"{tree.nbytes / 1e9:.2g} GB"
+        for name, (file, encoding) in layouts.items():
+            with tempfile.TemporaryDirectory() as folder:
+                path = Path(folder, file)
+                if "chunks" in encoding:
+                    tree.to_zarr(path, encoding={"/posterior": {"x": {"chunks": (1, 16, n_cells)}}})
+                else:
+                    tree.to_netcdf(path, encoding={"/posterior": {"x": encoding}})
+                if not encoding:
+                    in_memory, peak, before = measured(path, "load")
+                    extra = f"{peak - before:.0f} MB beyond the input"
+                    yield "in memory", size, duration(in_memory), "", extra
+                seconds, peak, _ = measured(path)
+                yield name, size, duration(seconds), ratio(seconds / in_memory), f"{peak:.0f} MB"
