@@ -16,7 +16,7 @@ from mcmcdiag.core.scratch import Scratch
 Estimator = Callable[[Draws], Estimate]
 
 MAX_DRAWS_PER_CELL = 100_000_000
-BLOCK_DRAWS = 256_000
+BLOCK_DRAWS = 384_000
 """Enough to spread Python's cost a block over many cells, few enough to stay in cache."""
 MIN_SHARED_DRAWS = 64_000
 """A thread's least share: below it, starting the thread costs more than it saves."""

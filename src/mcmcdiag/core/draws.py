@@ -2,6 +2,8 @@
 
 import copy
 from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,12 +12,20 @@ from mcmcdiag.core.arrays import AnyArray, Codes, Flags, Floats
 from mcmcdiag.core.conventions import Convention
 from mcmcdiag.core.ranking import Ranking
 from mcmcdiag.core.reasons import Estimate, Reason, first_reason
-from mcmcdiag.core.scratch import Scratch, once
+from mcmcdiag.core.scratch import Scratch, SharedArray, once
 from mcmcdiag.core.series import Indicator, Measured, Segments, Series
 
 MIN_DRAWS = 4
 _SAFE_EXPONENT = 100
 """Within 2 to the power of plus or minus this, fourth powers of deviations stay in range."""
+
+
+class Squares(NamedTuple):
+    """The squared deviations, with their mean and variance over all draws."""
+
+    series: Measured
+    mean: Floats
+    variance: Floats
 
 
 class Draws:
@@ -27,8 +37,7 @@ class Draws:
         self.dtype = block.dtype
         self.convention = convention
         self.scratch = scratch
-        self.chains = Segments.chains(self.n_chains, self.n_draws)
-        self.halves = self.chains.halved()
+        self.chains, self.halves, self._whole = _segments(self.n_chains, self.n_draws)
 
         self.values: Floats = scratch.take((self.n_cells, self.size))
         if block.dtype == np.float64 and block.flags.aligned:
@@ -36,14 +45,15 @@ class Draws:
         else:
             self.values.reshape(block.shape)[...] = block
 
-        self.lowest, self.highest = self.values.min(-1), self.values.max(-1)
-        nonfinite = ~(np.isfinite(self.lowest) & np.isfinite(self.highest))
-        if nonfinite.any():  # no loop need know of NaN
-            self.values[nonfinite] = self.lowest[nonfinite] = self.highest[nonfinite] = 0
-        self.nonfinite = Reason.nonfinite.where(nonfinite)
-        self.unusable = first_reason(
-            self.nonfinite, Reason.constant.where(self.lowest == self.highest)
-        )
+        self._derived = SharedArray(scratch.take(self.values.shape))
+
+        self.lowest, self.highest = bounds = loops.extremes(self.values)
+        nonfinite = ~np.isfinite(bounds).all(0)
+        self.unusable = self.nonfinite = Reason.nonfinite.where(nonfinite)
+        if np.count_nonzero(nonfinite):  # no loop need know of NaN
+            self.values[nonfinite] = bounds[:, nonfinite] = 0
+        if np.count_nonzero(constant := self.lowest == self.highest):
+            self.unusable = first_reason(self.nonfinite, Reason.constant.where(constant))
 
     def under(self, convention: Convention) -> "Draws":
         """The same draws and the same sort, under other rules."""
@@ -77,12 +87,15 @@ class Draws:
     @once
     def scores(self) -> Measured:
         """The normal scores of the draws."""
-        return self._split(self._scored.normal_scores(self.size, fold=False))
+        return self._derive(self._scored.normal_scores)
 
     @once
     def folded_scores(self) -> Measured:
         """The normal scores of |x - median|."""
-        return self._split(self._scored.normal_scores(self.size, fold=True))
+        return self._derive(partial(self._scored.normal_scores, fold=True))
+
+    def _derive(self, write: Callable[[Floats], None]) -> Measured:
+        return Measured(self._derived.holding(write), self.n_cells, self.halves, self.scratch)
 
     def between(self, lower: Floats, upper: Floats, values: Floats | None = None) -> Indicator:
         """The indicator of lower <= x <= upper, where x is the draws unless given."""
@@ -103,60 +116,58 @@ class Draws:
 
     @once
     def _in_units(self) -> Floats:
-        return self.values if (self.unit == 1).all() else self.values / self.unit[:, None]
+        return self.values / self.unit[:, None] if np.count_nonzero(self.unit - 1) else self.values
+
+    def _cut_into(self, segments: Segments) -> Measured:
+        values = self._in_units
+        return Measured(lambda: values, self.n_cells, segments, self.scratch)
 
     @once
     def split(self) -> Measured:
         """The draws in half-chains."""
-        return self._split(self._in_units)
+        return self._cut_into(self.halves)
 
     @once
     def unsplit(self) -> Measured:
         """The draws in whole chains."""
-        return Measured(self._in_units, self.chains, self.scratch)
+        return self._cut_into(self.chains)
 
     @once
-    def _all(self) -> Measured:
-        return self.pooled(self._in_units)
-
-    def pooled(self, values: Floats) -> Measured:
-        """The values as one long segment."""
-        return Measured(values, Segments.chains(1, self.size), self.scratch)
+    def _pooled(self) -> tuple[Floats, Floats]:
+        """The mean less the first draw, and the mean squared deviation."""
+        means, sums_of_squares, _ = self._cut_into(self._whole).moments
+        return means[:, 0], sums_of_squares[:, 0] / self.size
 
     @once
     def mean(self) -> Floats:
         """The mean of all draws."""
-        mean: Floats = (self._in_units[:, 0] + self._all.moments.means[:, 0]) * self.unit
+        mean: Floats = (self._in_units[:, 0] + self._pooled[0]) * self.unit
         return mean
 
     @once
     def sd(self) -> Floats:
         """The standard deviation of all draws, with divisor S - 1."""
-        sd: Floats = np.sqrt(self._all.within) * self.unit
+        sd: Floats = np.sqrt(self._pooled[1] * self.size / (self.size - 1)) * self.unit
         return sd
 
     @once
-    def mean_square(self) -> Floats:
-        """The mean of the squared deviations."""
-        mean_square: Floats = self._all.moments.sums_of_squares[:, 0] / self.size
-        return mean_square
-
-    @once
-    def squared_deviations(self) -> Measured:
-        """(x - mean) squared."""
-        squares = self.scratch.take(self.values.shape)
-        self._all.centred(np.arange(self.n_cells), self.size, out=squares[:, None])
-        np.square(squares, out=squares)
+    def squared_deviations(self) -> Squares:
+        """d = (x - mean) squared."""
+        values, (offset, mean) = self._in_units, self._pooled
+        variance = np.empty(self.n_cells)
         # Only two equally common values reach this bound, and a rounded mean would untie them.
-        bound = np.square((self.highest / self.unit - self.lowest / self.unit) / 2)
-        for cell in (self.mean_square >= bound * (1 - 1e-9)).nonzero()[0]:
-            counts = np.unique_counts(self.values[cell]).counts
-            if len(counts) == 2 and counts[0] == counts[1]:
-                squares[cell] = bound[cell]
-        return self._split(squares)
+        bound = np.square(self.highest / self.unit - self.lowest / self.unit) / 4
+        suspects = (mean > bound * (1 - 1e-9)).nonzero()[0]
+        tied = [cell for cell in suspects if _is_even_split(values[cell])]
 
-    def _split(self, values: Floats) -> Measured:
-        return Measured(values, self.halves, self.scratch)
+        def write(squares: Floats) -> None:
+            variance[:] = loops.square_deviations(values, offset, mean, squares)
+            if tied:
+                squares[tied], variance[tied] = bound[tied, None], 0
+
+        series = self._derive(write)
+        series.values()
+        return Squares(series, mean, variance)
 
     # The gate
 
@@ -185,3 +196,14 @@ class Draws:
         if np.count_nonzero(self.unusable):
             reason = first_reason(self.unusable, reason.reshape(series.shape))
         return Estimate.unless(reason.reshape(series.shape), value.reshape(series.shape))
+
+
+@lru_cache(maxsize=16)
+def _segments(n_chains: int, n_draws: int) -> tuple[Segments, Segments, Segments]:
+    """Chains, half-chains, and all draws as one."""
+    chains = Segments.chains(n_chains, n_draws)
+    return chains, chains.halved(), Segments.chains(1, chains.size)
+
+
+def _is_even_split(values: Floats) -> bool:
+    return np.unique_counts(values).counts.tolist() == [len(values) / 2] * 2

@@ -25,15 +25,15 @@ def of_series(draws: Draws, series: Series, relative: bool = False) -> Estimate:
     tau = _autocorrelation_time(draws, series, reason)
     ess = (1 if relative else size) / np.maximum(tau, 1 / math.log10(size))
     if rules.estimates_degenerate:
-        ess[series.total == 0] = size  # ArviZ does not make this one relative
-    elif (antithetic := tau <= 0).any():
+        ess[series.variances.total == 0] = size  # ArviZ does not make this one relative
+    elif np.count_nonzero(antithetic := tau <= 0):
         reason = np.where(reason, reason, Reason.antithetic.where(antithetic))
     return draws.gate(series, ess, reason)
 
 
 def _why_declined(draws: Draws, series: Series) -> Codes:
     constant = series.moments.constant
-    if draws.convention.estimates_degenerate or not constant.any():
+    if draws.convention.estimates_degenerate or not np.count_nonzero(constant):
         return np.zeros(len(constant), np.int8)
     return draws.why_constant(series, constant.any(-1), stuck=np.any)
 
@@ -47,8 +47,8 @@ def _autocorrelation_time(draws: Draws, series: Series, declined: Codes) -> Floa
         return loops.geyer_time(rho, n, n_pairs, rules.drops_negative_last_lag)
 
     tau = geyer(series.leading_autocorrelations(rules.autocovariance_ddof))
-    if (unfinished := np.isnan(tau)).any():
-        rows = (unfinished & (series.total > 0) & (declined == 0)).nonzero()[0]
+    if np.count_nonzero(unfinished := np.isnan(tau)):
+        rows = (unfinished & (series.variances.total > 0) & (declined == 0)).nonzero()[0]
         if len(rows):
             tau[rows] = geyer(series.autocorrelations(rows, rules.autocovariance_ddof))
     return tau
@@ -60,7 +60,9 @@ def autocorrelation(draws: Draws, n_lags: int) -> Estimate:
     if too_few := draws.too_few(rules.min_chains_for_ess):
         return Estimate.refused(too_few, (n_lags, draws.n_cells))
     rho = series.autocorrelations(np.arange(draws.n_cells), rules.autocovariance_ddof)
-    reason = first_reason(_why_declined(draws, series), Reason.stuck_chain.where(series.total == 0))
+    reason = first_reason(
+        _why_declined(draws, series), Reason.stuck_chain.where(series.variances.total == 0)
+    )
     return Estimate.unless(first_reason(draws.unusable, reason), rho.T[:n_lags])
 
 
@@ -98,7 +100,7 @@ def mean(draws: Draws, *, relative: bool = False) -> Estimate:
 
 def sd(draws: Draws, *, relative: bool = False) -> Estimate:
     """ESS of the squared deviations."""
-    return of_series(draws, draws.squared_deviations, relative)
+    return of_series(draws, draws.squared_deviations.series, relative)
 
 
 def mad(draws: Draws, *, relative: bool = False) -> Estimate:

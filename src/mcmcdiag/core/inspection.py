@@ -36,7 +36,9 @@ def gains_from_more_draws(cell: Floats) -> bool:
     In the second case, centring each chain on its own mean makes the ESS jump.
     """
     draws = Draws(cell[None], PAPER, Scratch())
-    scores = np.array([draws.scores.values, draws.folded_scores.values]).reshape(2, *cell.shape)
+    scores = np.empty((2, *cell.shape))
+    for fold in (False, True):
+        draws.ranking.normal_scores(scores[int(fold)].reshape(1, -1), fold=fold)
     both = np.concatenate([scores, scores - scores.mean(-1, keepdims=True)])
     together, apart = ess.mean(Draws(both, ARVIZ, draws.scratch)).value.reshape(2, 2)
     is_measurable = together.min() >= _MIN_ESS_PER_CHAIN * len(cell)

@@ -19,9 +19,8 @@ def mean(draws: Draws) -> Estimate:
 def sd(draws: Draws) -> Estimate:
     """sqrt(var(d) / ESS(d) / mean(d) / 4), where d is the squared deviations."""
     effective = ess.sd(draws)
-    squares = draws.pooled(draws.squared_deviations.values)
-    variance = squares.moments.sums_of_squares[:, 0] / draws.size
-    error = np.sqrt(variance / effective.value / draws.mean_square / 4)
+    squares = draws.squared_deviations
+    error = np.sqrt(squares.variance / effective.value / squares.mean / 4)
     return Estimate(error * draws.unit, effective.reason)
 
 

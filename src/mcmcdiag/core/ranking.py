@@ -57,7 +57,7 @@ class Ranking:
 
     def at(self, ranks: Integers) -> Floats:
         """The draws at zero-based ranks of shape (..., cell)."""
-        return self.ordered[np.arange(len(self.ordered)), ranks]
+        return np.asarray(self.ordered.take(ranks + np.arange(0, self.ordered.size, self.size)))
 
     def median(self) -> Floats:
         """The middle draw, or the mean of the two middle draws."""
@@ -83,15 +83,13 @@ class Ranking:
         loops.keep_positions(self.ordered, self.positions, kept, part.ordered, part.positions)
         return part
 
-    def normal_scores(self, n_positions: int, *, fold: bool) -> Floats:
-        """The score of each draw, or of |x - median|, at its position. Ties share their rank."""
-        scores = self.scratch.take((len(self.ordered), n_positions))
+    def normal_scores(self, scores: Floats, *, fold: bool = False) -> None:
+        """Write the score of each draw, or of |x - median|, at its position. Ties share a rank."""
         table = _score_table(self.size)
         if fold:
             loops.fold_scores(self.ordered, self.positions, self.median(), table, scores)
         else:
             loops.rank_scores(self.ordered, self.positions, table, scores)
-        return scores
 
 
 @lru_cache(maxsize=1024)

@@ -16,8 +16,8 @@ def of_series(draws: Draws, series: Series) -> Estimate:
     """sqrt(V / W)."""
     if reason := draws.too_few(min_chains=2):
         return Estimate.refused(reason, series.shape)
-    frozen = series.moments.constant.all(-1)
-    return gated(draws, series, np.sqrt(series.total / series.within), frozen)
+    within, total = series.variances
+    return gated(draws, series, np.sqrt(total / within), series.moments.constant.all(-1))
 
 
 def gated(draws: Draws, series: Series, rhat: Floats, frozen: Flags) -> Estimate:

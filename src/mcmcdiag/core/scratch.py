@@ -46,6 +46,26 @@ class Scratch:
         self._arena = self._used = 0
 
 
+class SharedArray:
+    """One array that the derived series take turns in, so that a block stays in cache."""
+
+    def __init__(self, array: AnyArray) -> None:
+        self._array = array
+        self._holder: object = None
+
+    def holding(self, write: Callable[[AnyArray], None]) -> Callable[[], AnyArray]:
+        """A way to get what `write` writes, which writes it again if it has been displaced."""
+        ticket = object()
+
+        def read() -> AnyArray:
+            if self._holder is not ticket:
+                write(self._array)
+                self._holder = ticket
+            return self._array
+
+        return read
+
+
 class once(Generic[T]):
     """A cached property. Python 3.11's own holds one lock for all instances, stalling threads."""
 

@@ -37,8 +37,9 @@ def screen(draws: Draws) -> Estimate:
         fell_back[declined] = True
         return np.where(declined, estimator(draws.under(ARVIZ)).value, estimate.value)
 
+    bulk = judged(ess.bulk)  # before the fold takes the scores' place
     columns = [
-        *(judged(rhat.rank), judged(ess.bulk), judged(ess.tail), fell_back),
+        *(judged(rhat.rank), bulk, judged(ess.tail), fell_back),
         *(rhat.z_scale(draws).value, _drifts(draws), stuck.sum(-1), stuck.argmax(-1)),
         _tail_weight(draws),
     ]
@@ -49,7 +50,7 @@ def _is_rounding_noise(draws: Draws) -> Flags:
     """As on a correlation matrix's diagonal: the draws span only a few steps of their own dtype."""
     step = float(np.finfo(draws.dtype).eps) if draws.dtype.kind == "f" else 0.0
     magnitude = np.maximum(draws.highest, -draws.lowest)
-    return draws.highest - draws.lowest <= _ROUNDING_STEPS * step * magnitude
+    return np.asarray(draws.highest - draws.lowest <= _ROUNDING_STEPS * step * magnitude)
 
 
 def _drifts(draws: Draws) -> Flags:

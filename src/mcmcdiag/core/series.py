@@ -3,7 +3,9 @@
 `Measured` holds any numbers. `Indicator` holds zeros and ones as bits, 64 to a word.
 """
 
+import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -29,7 +31,7 @@ class Segments:
     def halved(self) -> "Segments":
         """The first and last half of each segment. An odd one's middle draw is in neither."""
         half = self.length // 2
-        return Segments(np.add.outer(self.starts, (0, self.length - half)).ravel(), half)
+        return Segments((self.starts[:, None] + (0, self.length - half)).ravel(), half)
 
     @property
     def count(self) -> int:
@@ -48,6 +50,13 @@ class Moments(NamedTuple):
     means: Floats
     sums_of_squares: Floats
     constant: Flags
+
+
+class Variances(NamedTuple):
+    """W, within segments, and V, which adds the variance between them."""
+
+    within: Floats
+    total: Floats
 
 
 def sample_variance(values: Floats) -> Floats:
@@ -71,22 +80,15 @@ class Series(ABC):
         return self._moments()
 
     @once
-    def within(self) -> Floats:
-        """W, the mean of the segments' variances."""
-        degrees = self.segments.size - self.segments.count
-        within: Floats = self.moments.sums_of_squares.sum(-1) / degrees
-        return within
-
-    @once
-    def total(self) -> Floats:
-        """V = (N - 1)/N W + B/N."""
-        n = self.segments.length
-        return (n - 1) / n * self.within + sample_variance(self.moments.means)
+    def variances(self) -> Variances:
+        """W and V of each row."""
+        means, sums_of_squares, _ = self.moments
+        return Variances(*loops.variances(means, sums_of_squares, self.segments.length))
 
     def _correlation_line(self, ddof: int) -> tuple[Floats, Floats]:
         """rho = 1 - (W - autocovariance) / V, as a line in the sum of all lagged products."""
-        divisor = self.segments.size - ddof * self.segments.count
-        return 1 - self.within / self.total, 1 / (divisor * self.total)
+        within, total = self.variances
+        return 1 - within / total, 1 / (self.segments.size - ddof * self.segments.count) / total
 
     def leading_autocorrelations(self, ddof: int) -> Floats:
         """rho as (row, lag), lag by lag, as far as the first pair that is not positive.
@@ -131,49 +133,51 @@ class Series(ABC):
         """Room for as many lags as cost less than an FFT, and for the pair that marks the end."""
         n = self.segments.length
         n_lags = min(n, lags_per_doubling * n.bit_length())
-        return scratch.take((len(self.total), n_lags + -n_lags % 8 + 2))
+        return scratch.take((math.prod(self.shape), n_lags + -n_lags % 8 + 2))
 
 
 _FFT_BATCH_DRAWS = 32_000
 
 
 class Measured(Series):
-    """A series of any numbers, from values of shape (cell, position)."""
+    """A series of any numbers. `values` gives them as (cell, position) each time it is called."""
 
-    def __init__(self, values: Floats, segments: Segments, scratch: Scratch) -> None:
+    def __init__(
+        self, values: Callable[[], Floats], n_cells: int, segments: Segments, scratch: Scratch
+    ) -> None:
         self.values = values
-        self.shape = values.shape[:1]
+        self.shape = (n_cells,)
         self.segments = segments
         self._scratch = scratch
 
     @once
-    def _from_first_draws(self) -> Moments:
-        """Moments with each mean taken from its segment's first draw: offsets cost no digits."""
-        return Moments(*loops.moments(self.values, self.segments.starts, self.segments.length))
+    def _offsets_and_moments(self) -> tuple[Floats, Moments]:
+        segments = self.segments
+        offsets, means, squares, constant = loops.moments(
+            self.values(), segments.starts, segments.length
+        )
+        return offsets, Moments(means, squares, constant)
 
     def _moments(self) -> Moments:
-        offsets, sums_of_squares, constant = self._from_first_draws
-        first_draws = self.values.take(self.segments.starts, axis=1)
-        return Moments(first_draws - first_draws[:, :1] + offsets, sums_of_squares, constant)
+        return self._offsets_and_moments[1]
 
     def _correlate_directly(self, intercept: Floats, slope: Floats) -> Floats:
         rho = self._rho_table(8, self._scratch)
-        offsets, segments = self._from_first_draws.means, self.segments
+        offsets, segments = self._offsets_and_moments[0], self.segments
         loops.correlate(
-            self.values, segments.starts, segments.length, offsets, intercept, slope, rho
+            self.values(), segments.starts, segments.length, offsets, intercept, slope, rho
         )
         return rho
 
-    def centred(self, rows: Integers, width: int, out: Floats | None = None) -> Floats:
-        offsets, segments = self._from_first_draws.means, self.segments
-        if out is None:
-            out = np.zeros((len(rows), segments.count, width))
-        loops.centre_rows(self.values, rows, segments.starts, segments.length, offsets, out)
+    def centred(self, rows: Integers, width: int) -> Floats:
+        offsets, segments = self._offsets_and_moments[0], self.segments
+        out = np.zeros((len(rows), segments.count, width))
+        loops.centre_rows(self.values(), rows, segments.starts, segments.length, offsets, out)
         return out
 
     def is_uniform(self, rows: Integers) -> Flags:
-        values = self.values[rows]
-        uniform: Flags = values.min(-1) == values.max(-1)
+        lowest, highest = loops.extremes(self.values()[rows])
+        uniform: Flags = lowest == highest
         return uniform
 
 

@@ -33,16 +33,19 @@ def quantiles(draws: Draws, prob: Sequence[float]) -> Estimate:
 
 def normal_scores(draws: Draws, fold: bool) -> Estimate:
     """The score of every draw, or of its fold, as (position, cell)."""
-    return Estimate.unless(draws.nonfinite, draws.ranking.normal_scores(draws.size, fold=fold).T)
+    scores = draws.scratch.take(draws.values.shape)
+    draws.ranking.normal_scores(scores, fold=fold)
+    return Estimate.unless(draws.nonfinite, scores.T)
 
 
 def summary(draws: Draws) -> Estimate:
     """All of `COLUMNS`, as (column, cell)."""
+    bulk = ess.bulk(draws)  # before the fold takes the scores' place
     points = quantiles(draws, PROBS)
     effective = ess.quantile(draws, PROBS)
     errors = mcse.quantile(draws, PROBS, effective)
     return Estimate.stacked(
         *(mean(draws), sd(draws), points[0], points[1], points[2]),
-        *(rhat.rank(draws), ess.bulk(draws), smaller(effective[0], effective[2])),
+        *(rhat.rank(draws), bulk, smaller(effective[0], effective[2])),
         *(mcse.mean(draws), mcse.sd(draws), errors[0], errors[1], errors[2]),
     )

@@ -8,24 +8,27 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from mcmcdiag.core.loops.geyer import geyer_time as geyer_time
+    from mcmcdiag.core.loops.bits import correlate_bits as correlate_bits
+    from mcmcdiag.core.loops.bits import pack_bits as pack_bits
+    from mcmcdiag.core.loops.estimators import geyer_time as geyer_time
+    from mcmcdiag.core.loops.estimators import variances as variances
     from mcmcdiag.core.loops.lags import centre_rows as centre_rows
     from mcmcdiag.core.loops.lags import correlate as correlate
-    from mcmcdiag.core.loops.lags import correlate_bits as correlate_bits
     from mcmcdiag.core.loops.lags import moments as moments
-    from mcmcdiag.core.loops.lags import pack_bits as pack_bits
     from mcmcdiag.core.loops.lags import pooled_power as pooled_power
+    from mcmcdiag.core.loops.lags import square_deviations as square_deviations
     from mcmcdiag.core.loops.ranks import fold_scores as fold_scores
     from mcmcdiag.core.loops.ranks import keep_positions as keep_positions
     from mcmcdiag.core.loops.ranks import mend_order as mend_order
     from mcmcdiag.core.loops.ranks import pack_keys as pack_keys
     from mcmcdiag.core.loops.ranks import rank_scores as rank_scores
+    from mcmcdiag.core.loops.transpose import extremes as extremes
     from mcmcdiag.core.loops.transpose import gather as gather
 else:
 
     def __getattr__(name: str) -> Any:
         if not name.startswith("_"):
-            for module in ("transpose", "ranks", "lags", "geyer"):
+            for module in ("transpose", "ranks", "lags", "bits", "estimators"):
                 members = vars(import_module(f"{__name__}.{module}"))
                 globals().update({loop: members[loop] for loop in members["__all__"]})
         if name not in globals():

@@ -11,14 +11,16 @@ from numba.core import event
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def loop(*signatures: Any, sums: bool = False) -> Callable[[Function], Function]:
-    """Compile now, or load from disk, to run without the GIL.
+def loop(
+    *signatures: Any, sums: bool = False, nogil: bool = True
+) -> Callable[[Function], Function]:
+    """Compile now, or load from disk.
 
     `sums` lets additions be reordered into SIMD lanes. Full fastmath would also break NaN checks.
     """
 
     def compile_loop(function: Function) -> Function:
-        options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+        options = {"nogil": nogil, "error_model": "numpy", "no_cfunc_wrapper": True}
         options |= {"fastmath": {"reassoc", "contract"}} if sums else {}
         try:
             compiled = numba.njit(cache=True, **options)(function)

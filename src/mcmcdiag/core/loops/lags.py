@@ -1,19 +1,21 @@
 """Sums over the segments of a series: moments and lagged products."""
 
-from typing import Any
-
 import numpy as np
-from numba import types
-from numba.extending import intrinsic
 
-from mcmcdiag.core.arrays import Flags, Floats, Integers, Words
+from mcmcdiag.core.arrays import Flags, Floats, Integers
 from mcmcdiag.core.loops.compiler import helper, loop
 
-__all__ = ["centre_rows", "correlate", "correlate_bits", "moments", "pack_bits", "pooled_power"]
+__all__ = [
+    "centre_rows",
+    "correlate",
+    "moments",
+    "pooled_power",
+    "square_deviations",
+]
 
 _EDGE = 8
+"""Zeros before and after a padded row, for the loads that overrun it."""
 _SEGMENTS = "i8[::1], i8"
-_LINE_AND_RHO = "f8[::1], f8[::1], f8[:, ::1]"
 
 
 @helper
@@ -23,10 +25,14 @@ def _deviation(value: float, first_draw: float, offset: float) -> float:
 
 
 @loop(f"(f8[:, ::1], {_SEGMENTS})", sums=True)
-def moments(values: Floats, starts: Integers, length: int) -> tuple[Floats, Floats, Flags]:
-    """Each segment's mean less its first draw, its sum of squares, and whether it is constant."""
+def moments(values: Floats, starts: Integers, length: int) -> tuple[Floats, Floats, Floats, Flags]:
+    """Each segment's mean less its own first draw and less the row's, sum of squares and constancy.
+
+    Measuring from a draw keeps a large offset from costing digits.
+    """
     shape = (len(values), len(starts))
-    offsets, sums_of_squares, constant = np.empty(shape), np.empty(shape), np.empty(shape, np.bool_)
+    offsets, means, sums_of_squares = np.empty(shape), np.empty(shape), np.empty(shape)
+    constant = np.empty(shape, np.bool_)
     for row in range(len(values)):
         for segment in range(len(starts)):
             start = starts[segment]
@@ -41,9 +47,30 @@ def moments(values: Floats, starts: Integers, length: int) -> tuple[Floats, Floa
                 deviation = _deviation(values[row, np.uint64(start + draw)], first_draw, offset)
                 squares += deviation * deviation
             offsets[row, segment] = offset
+            means[row, segment] = _deviation(first_draw, values[row, 0], -offset)
             sums_of_squares[row, segment] = squares
             constant[row, segment] = distance == 0
-    return offsets, sums_of_squares, constant
+    return offsets, means, sums_of_squares, constant
+
+
+@loop("(f8[:, ::1], f8[::1], f8[::1], f8[:, ::1])", sums=True)
+def square_deviations(values: Floats, offsets: Floats, mean_squares: Floats, out: Floats) -> Floats:
+    """Write d = (x - mean)^2, given each row's mean less its first draw. Return var(d)."""
+    n_rows, size = values.shape
+    variances = np.empty(n_rows)
+    for row in range(n_rows):
+        first_draw, offset, mean_square, total = (
+            values[row, 0],
+            offsets[row],
+            mean_squares[row],
+            0.0,
+        )
+        for position in range(size):
+            deviation = _deviation(values[row, position], first_draw, offset)
+            out[row, position] = square = deviation * deviation
+            total += (square - mean_square) * (square - mean_square)
+        variances[row] = total / size
+    return variances
 
 
 @helper
@@ -64,7 +91,7 @@ def centre_rows(
         _centre(values[rows[index]], starts, length, offsets[rows[index]], out[index])
 
 
-@loop(f"(f8[:, ::1], {_SEGMENTS}, f8[:, ::1], {_LINE_AND_RHO})", sums=True)
+@loop(f"(f8[:, ::1], {_SEGMENTS}, f8[:, ::1], f8[::1], f8[::1], f8[:, ::1])", sums=True)
 def correlate(
     values: Floats,
     starts: Integers,
@@ -100,77 +127,6 @@ def correlate(
                 lag += 1
             if n_lags < length and lag == 8 and rho[row, 7] > 1 - 24 / n_lags:
                 runs_on = False  # at this rate of decay the FFT will be needed anyway
-        rho[row, lag] = rho[row, lag + 1] = np.nan
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _popcount(typing_context: Any, word: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.ctpop(arguments[0])
-
-    return types.int64(types.uint64), emit
-
-
-@loop(f"(f8[:, ::1], f8[::1], f8[::1], {_SEGMENTS}, u8[:, :, ::1])")
-def pack_bits(
-    values: Floats, lowers: Floats, uppers: Floats, starts: Integers, length: int, bits: Words
-) -> Floats:
-    """Set a bit for each draw within its row's bounds, and count them. Rows cycle through cells."""
-    n_rows, n_segments, n_words = bits.shape
-    counts = np.empty((n_rows, n_segments))
-    for cell in range(len(values)):
-        for row in range(cell, n_rows, len(values)):
-            lower, upper = lowers[row], uppers[row]
-            for segment in range(n_segments):
-                count = 0
-                for index in range(n_words):
-                    start, word = starts[segment] + 64 * index, np.uint64(0)
-                    for bit in range(min(64, length - 64 * index)):
-                        value = values[cell, np.uint64(start + bit)]
-                        word |= np.uint64((lower <= value) & (value <= upper)) << np.uint64(bit)
-                    bits[row, segment, index] = word
-                    count += _popcount(word)
-                counts[row, segment] = count
-    return counts
-
-
-@helper
-def _bit(bits: Words, row: int, segment: int, draw: int) -> np.int64:
-    return np.int64(bits[row, segment, np.uint64(draw >> 6)] >> np.uint64(draw & 63)) & 1
-
-
-@loop(f"(u8[:, :, ::1], f8[:, ::1], i8, {_LINE_AND_RHO})")
-def correlate_bits(
-    bits: Words, counts: Floats, length: int, intercepts: Floats, slopes: Floats, rho: Floats
-) -> None:
-    """As `correlate`, from how many ones meet when a segment is shifted against itself.
-
-    With mean p, the centred products at lag t sum to: meetings + p (ones among the first t and
-    the last t draws) - (N + t) p^2.
-    """
-    n_rows, n_segments, n_words = bits.shape
-    n_lags = min(rho.shape[1] - 2, length)
-    for row in range(n_rows):
-        squared_means = edges = 0.0
-        for segment in range(n_segments):
-            squared_means += (counts[row, segment] / length) ** 2
-        rho[row, 0] = 1.0
-        lag = 1
-        while lag < n_lags:
-            skip, down, up = lag >> 6, np.uint64(lag & 63), np.uint64(63 - (lag & 63))
-            meetings = 0
-            for segment in range(n_segments):
-                for index in range(n_words - 1 - skip):
-                    low = bits[row, segment, np.uint64(index + skip)] >> down
-                    high = bits[row, segment, np.uint64(index + skip + 1)] << np.uint64(1) << up
-                    meetings += _popcount(bits[row, segment, index] & (low | high))
-                ends = _bit(bits, row, segment, lag - 1) + _bit(bits, row, segment, length - lag)
-                edges += counts[row, segment] * ends
-            products = meetings + edges / length - (length + lag) * squared_means
-            rho[row, lag] = intercepts[row] + slopes[row] * products
-            lag += 1
-            if lag % 2 == 0 and not (rho[row, lag - 2] + rho[row, lag - 1] > 0):
-                break
         rho[row, lag] = rho[row, lag + 1] = np.nan
 
 

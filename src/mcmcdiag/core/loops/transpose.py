@@ -1,15 +1,16 @@
-"""Copy a block of cells so that each cell's draws lie side by side."""
+"""Take in a block of cells: lay each cell's draws side by side, and find their range."""
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
 from mcmcdiag.core.arrays import Floats
-from mcmcdiag.core.loops.compiler import loop
+from mcmcdiag.core.loops.compiler import helper, loop
 
-__all__ = ["gather"]
+__all__ = ["extremes", "gather"]
 
 _TILE = 8
 """Doubles in a cache line."""
@@ -51,3 +52,23 @@ def gather(block: Floats, values: Floats) -> None:
         for draw in range(n_tiled, n_draws):
             for cell in range(n_cells):
                 values[cell, start + draw] = block[cell, chain, draw]
+
+
+@helper
+def _rising(bits: np.int64) -> np.int64:
+    """Between a double's bits and an integer that orders as it does, either way."""
+    return bits ^ ((bits >> 63) & 0x7FFF_FFFF_FFFF_FFFF)
+
+
+@loop("(f8[:, ::1],)")
+def extremes(values: Floats) -> Floats:
+    """Each cell's lowest and highest draw, as (2, cell). A NaN counts as one or the other."""
+    bounds = np.empty((2, len(values)))
+    for cell in range(len(values)):
+        lowest = highest = _rising(np.float64(values[cell, 0]).view(np.int64))
+        for position in range(values.shape[1]):
+            level = _rising(np.float64(values[cell, position]).view(np.int64))
+            lowest, highest = min(lowest, level), max(highest, level)
+        bounds[0, cell] = np.int64(_rising(lowest)).view(np.float64)
+        bounds[1, cell] = np.int64(_rising(highest)).view(np.float64)
+    return bounds
