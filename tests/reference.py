@@ -116,7 +116,7 @@ def autocorrelation(halves):
     w, v = w_and_v(halves)
     centred = halves - halves.mean(axis=1, keepdims=True)
     gamma = np.array([(centred[:, : n - t] * centred[:, t:]).sum(axis=1) / n for t in range(n)])
-    return 1 - (w - (halves.var(axis=1, ddof=1) * gamma / gamma[0]).mean(axis=1)) / v
+    return 1 - (w - (halves.var(axis=1, ddof=1) * (gamma / gamma[0])).mean(axis=1)) / v
 
 
 def is_positive(value):

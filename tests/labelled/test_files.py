@@ -1,0 +1,172 @@
+"""Files as users save them, small and large, whole and broken."""
+
+import shutil
+
+import arviz as az
+import h5netcdf
+import numpy as np
+import pytest
+import xarray as xr
+import zarr
+from click.testing import CliRunner
+
+import mcmcdiag
+from mcmcdiag.cli import main
+from mcmcdiag.labelled import chunks
+from tests.helpers import tree
+from tests.simulate import labelled, normal
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*(Zarr|zarr)")
+
+
+def grouped(**keywords):
+    return lambda data, path: tree(posterior=data).to_netcdf(path, **keywords)
+
+
+def streamed(zarr_format):
+    """As nutpie writes it."""
+
+    def write(data, path):
+        data = data.drop_vars(["chain", "draw"]).chunk(chain=1, draw=16)
+        tree(posterior=data).to_zarr(path, zarr_format=zarr_format, consolidated=False)
+        zarr.open_group(path).attrs["settings"] = {"draws": 1000}
+
+    return write
+
+
+WRITERS = {
+    "h5netcdf": grouped(engine="h5netcdf"),
+    "netcdf4": grouped(engine="netcdf4"),
+    "compressed": grouped(encoding={"/posterior": {"theta": {"zlib": True}}}),
+    "chunked by cell": grouped(encoding={"/posterior": {"theta": {"chunksizes": (4, 1000, 1)}}}),
+    "flat": lambda data, path: data.to_netcdf(path),
+    "netCDF-3": lambda data, path: data.to_netcdf(path, engine="scipy"),
+    "netCDF-3, 64-bit data": lambda data, path: data.to_netcdf(
+        path, engine="netcdf4", format="NETCDF3_64BIT_DATA"
+    ),
+    "Zarr 2": streamed(2),
+    "Zarr 3": streamed(3),
+    "consolidated Zarr": lambda data, path: tree(posterior=data).to_zarr(path),
+}
+
+
+@pytest.mark.parametrize("is_large", [False, True])
+@pytest.mark.parametrize("kind", WRITERS)
+def test_any_file_gives_the_same(kind, is_large, posterior, tmp_path, request):
+    if is_large:
+        request.getfixturevalue("tiny_limits")
+        request.getfixturevalue("monkeypatch").setattr(chunks, "WORKING_BYTES", 100_000)
+    posterior.theta[0, :, 2] += 1
+    path = tmp_path / "my fit é~1.out"
+    WRITERS[kind](posterior, path)
+    xr.testing.assert_identical(mcmcdiag.summary(path), mcmcdiag.summary(posterior))
+    assert mcmcdiag.check(path).to_dict() == mcmcdiag.check(posterior).to_dict()
+    xr.testing.assert_equal(mcmcdiag.rhat(mcmcdiag.trim(path)), mcmcdiag.rhat(posterior))
+    mcmcdiag.save(path)
+    xr.testing.assert_equal(mcmcdiag.load(path).diagnostics.dataset, mcmcdiag.summary(posterior))
+
+
+def test_a_file_that_arviz_wrote(tmp_path):
+    data = az.load_arviz_data("non_centered_eight")
+    data.to_netcdf(path := str(tmp_path / "fit.nc"))
+    assert mcmcdiag.check(path).to_dict() == mcmcdiag.check(data).to_dict()
+
+
+def test_home_folder(fit, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(fit.parent))
+    assert mcmcdiag.save("~/fit.nc") == fit.parent / "fit.diagnostics.nc"
+
+
+def test_draws_measured_in_days_are_numbers(posterior, tmp_path):
+    posterior.mu.attrs["units"] = "days"
+    posterior.to_netcdf(tmp_path / "fit.nc")
+    assert mcmcdiag.mcse(tmp_path / "fit.nc").mu.attrs["units"] == "days"
+
+
+def test_a_replaced_file_is_read_anew_while_the_old_one_is_open(fit, posterior):
+    with xr.open_datatree(fit):
+        tree(posterior=posterior.isel(draw=slice(900))).to_netcdf(fit.with_name("new.nc"))
+        fit.with_name("new.nc").replace(fit)
+        assert mcmcdiag.rhat(fit).mu.attrs["n_draws"] == 900
+
+
+@pytest.mark.usefixtures("tiny_limits")
+def test_streamed_chunks_are_read_once_and_only_as_asked(tmp_path, monkeypatch):
+    data = labelled(x=normal(4, 160, 200), other=normal(4, 160, 200))
+    path = tmp_path / "fit.zarr"
+    tree(posterior=data.chunk(chain=1, draw=16), prior=data).to_zarr(path, consolidated=False)
+    keys, get = [], zarr.storage.LocalStore.get
+    monkeypatch.setattr(
+        zarr.storage.LocalStore,
+        "get",
+        lambda store, key, *args, **keywords: (
+            keys.append(key) or get(store, key, *args, **keywords)
+        ),
+    )
+    xr.testing.assert_identical(mcmcdiag.rhat(path, var_names="x"), mcmcdiag.rhat(data[["x"]]))
+    read = [key for key in keys if "/c/" in key]
+    assert all(key.startswith("posterior/x/") for key in read)
+    assert len(set(read)) == 40
+    assert len(read) <= 42  # two look at one value, to learn that the variable is on disk
+
+
+def truncated(path, fit):
+    path.write_bytes(fit.read_bytes()[:-30_000])
+
+
+def truncated_netcdf3(path, fit):
+    xr.load_dataset(fit, group="posterior").to_netcdf(path, engine="scipy")
+    truncated(path, path)
+
+
+def enormous(path, fit):
+    with h5netcdf.File(path, "w") as file:
+        file.dimensions = {"chain": 4, "draw": 10**11}
+        file.create_variable("draw", ("draw",), "i8", chunks=(1000,))
+        file.create_variable("x", ("chain", "draw"), "f8", chunks=(1, 1000))
+
+
+def corrupt_chunk(path, fit):
+    WRITERS["compressed"](xr.load_dataset(fit, group="posterior"), path)
+    content = bytearray(path.read_bytes())
+    content[-60_000:-59_000] = bytes(1000)
+    path.write_bytes(content)
+
+
+BROKEN = {
+    "missing": (lambda path, fit: None, "no such file"),
+    "empty": (lambda path, fit: path.touch(), "empty"),
+    "truncated": (truncated, "not a whole netCDF file"),
+    "truncated netCDF-3": (truncated_netcdf3, "not a whole netCDF file"),
+    "corrupt chunk": (corrupt_chunk, "read"),
+    "text": (lambda path, fit: path.write_text("mu,tau\n1,2\n"), "not a whole netCDF file"),
+    "folder": (lambda path, fit: path.mkdir(), "not a whole Zarr store"),
+    "no posterior": (lambda path, fit: tree(prior=labelled(x=normal())).to_netcdf(path), "'prior'"),
+    "diagnostics": (
+        lambda path, fit: shutil.move(mcmcdiag.save(fit), path),
+        "no group 'posterior'",
+    ),
+    "enormous": (enormous, "over the limit"),
+}
+
+
+@pytest.mark.parametrize("command", ["summary", "check", "check --trim", "save", "save --embed"])
+@pytest.mark.parametrize("kind", BROKEN)
+def test_a_bad_file_gets_one_line(kind, command, fit):
+    make, cause = BROKEN[kind]
+    make(path := fit.with_name("bad.nc"), fit)
+    before = sorted(fit.parent.iterdir())
+    result = CliRunner().invoke(main, [*command.split(), str(path)], catch_exceptions=False)
+    (line,) = result.stderr.splitlines()
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert str(path) in line
+    assert cause in line
+    assert sorted(fit.parent.iterdir()) == before
+
+
+def test_fill_values_are_missing_draws(tmp_path):
+    draws = normal().round(2)
+    draws[0, 0] = np.nan
+    labelled(x=draws).to_netcdf(tmp_path / "fit.nc", encoding={"x": {"_FillValue": -999.0}})
+    assert mcmcdiag.check(tmp_path / "fit.nc").verdict == "undetermined"

@@ -1,0 +1,221 @@
+"""What is saved, where, and when it is stale."""
+
+import shutil
+
+import arviz as az
+import h5py
+import numpy as np
+import pytest
+import xarray as xr
+import zarr
+
+import mcmcdiag
+from tests.helpers import EXAMPLES, ROOT, tree
+from tests.labelled.test_results import COORDS, with_labels
+from tests.simulate import SCHOOLS
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*(Zarr|zarr)")
+either_way = pytest.mark.parametrize("embed", [False, True])
+
+
+def assert_describes(saved, posterior):
+    for group, output in (("diagnostics", "values"), ("diagnostics_reasons", "reasons")):
+        expected = mcmcdiag.summary(posterior, output=output)
+        xr.testing.assert_identical(saved[group].to_dataset().drop_attrs(deep=False), expected)
+
+
+def rewrite(path, posterior):
+    tree(posterior=posterior).to_netcdf(path.with_name("new.nc"))
+    path.with_name("new.nc").replace(path)
+
+
+def test_saved_beside_the_posterior_which_is_only_read(fit, posterior):
+    before = fit.read_bytes(), fit.stat().st_mtime_ns
+    path = mcmcdiag.save(fit)
+    assert sorted(fit.parent.iterdir()) == [path, fit] == [fit.with_name("fit.diagnostics.nc"), fit]
+    assert (fit.read_bytes(), fit.stat().st_mtime_ns) == before
+    for saved in (mcmcdiag.load(fit), mcmcdiag.load(path)):
+        assert_describes(saved, posterior)
+        expected = {"mcmcdiag_format": 1, "source_file": "fit.nc", "source_group": "posterior"}
+        expected |= {"convention": "paper", "mcmcdiag_version": mcmcdiag.__version__}
+        assert expected.items() <= saved["diagnostics"].attrs.items()
+
+
+@either_way
+def test_each_group_opens_alone_anywhere(fit, embed):
+    path = mcmcdiag.save(fit, embed=embed)
+    for group in ("diagnostics", "diagnostics_reasons"):
+        opened = [xr.load_dataset(path, group=group, engine=e) for e in ("netcdf4", "h5netcdf")]
+        for dataset in (*opened, az.from_netcdf(path)[group]):
+            assert dataset["theta"].school.values.tolist() == SCHOOLS
+            assert "r_hat" in dataset["theta"].summary
+
+
+@either_way
+@pytest.mark.parametrize(
+    "open_it",
+    [xr.open_datatree, az.from_netcdf, lambda path: xr.open_dataset(path, group="posterior")],
+)
+def test_saving_and_loading_with_the_posterior_still_open(fit, posterior, open_it, embed):
+    data = open_it(fit)
+    path = mcmcdiag.save(data, embed=embed, convention="arviz")
+    with xr.open_datatree(path):
+        assert mcmcdiag.save(data, embed=embed) == path
+        assert_describes(mcmcdiag.load(fit), posterior)
+    xr.testing.assert_identical(mcmcdiag.rhat(data), mcmcdiag.rhat(posterior))
+
+
+def test_load_leaves_no_handle_open(fit, posterior):
+    path = mcmcdiag.save(fit)
+    saved = mcmcdiag.load(fit)
+    for file in (fit, path):
+        h5py.File(file, "w").close()  # HDF5 refuses this while it has the file open
+    assert_describes(saved, posterior)
+
+
+def test_data_with_no_file_needs_a_path(posterior, fit):
+    with pytest.raises(ValueError, match="needs a path"):
+        posterior.mcmcdiag.save()
+    assert_describes(mcmcdiag.load(posterior.mcmcdiag.save(fit.with_name("out.nc"))), posterior)
+    assert posterior.mcmcdiag.save(fit, embed=True) == fit
+    assert_describes(mcmcdiag.load(fit), posterior)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [lambda d: d + 1e-9, lambda d: d.isel(draw=slice(999)), lambda d: d.rename(mu="nu")],
+)
+def test_changed_draws_make_diagnostics_stale(fit, posterior, change):
+    paths = [fit, mcmcdiag.save(fit), mcmcdiag.save(fit, var_names="mu")]
+    rewrite(fit, change(posterior))
+    for path in paths:
+        with pytest.raises(mcmcdiag.StaleDiagnosticsError, match="Save again"):
+            mcmcdiag.load(path)
+    mcmcdiag.save(fit)
+    assert_describes(mcmcdiag.load(fit), change(posterior))
+
+
+def test_embedded_diagnostics_go_stale_too(fit):
+    mcmcdiag.save(fit, embed=True)
+    with h5py.File(fit, "r+") as file:
+        file["posterior/mu"][2, -1] = 7
+    with pytest.raises(ValueError, match="Save again"):
+        mcmcdiag.load(fit)
+
+
+def test_the_same_draws_rewritten_moved_or_gone_are_not_stale(fit, posterior, tmp_path):
+    path = mcmcdiag.save(fit)
+    rewrite(fit, posterior[["theta", "mu"]].transpose("school", "draw", "chain"))
+    (moved := tmp_path / "elsewhere").mkdir()
+    for file in (fit, path):
+        shutil.move(file, moved)
+    assert_describes(mcmcdiag.load(moved / fit.name), posterior)
+    (moved / fit.name).unlink()
+    assert_describes(mcmcdiag.load(moved / path.name), posterior)
+
+
+SUBSETS = {
+    "var_names": lambda fit: (fit, {"var_names": "mu"}),
+    "coords": lambda fit: (fit, {"coords": {"draw": slice(100, None)}}),
+    "sliced": lambda fit: (xr.open_dataset(fit, group="posterior").isel(school=[0, 1]), {}),
+    "sliced tree": lambda fit: (xr.open_datatree(fit).isel(chain=[0, 1, 2]), {}),
+    "one array": lambda fit: (xr.open_dataset(fit, group="posterior").theta, {}),
+}
+
+
+@pytest.mark.parametrize("kind", SUBSETS)
+def test_a_subset_never_stands_for_the_whole(kind, fit, posterior):
+    data, keywords = SUBSETS[kind](fit)
+    path = mcmcdiag.save(data, **keywords)
+    assert path.name == "fit.subset.diagnostics.nc"
+    assert mcmcdiag.load(path)["diagnostics"].attrs["scope"] == "subset"
+    with pytest.raises(ValueError, match="subset"):
+        mcmcdiag.save(data, embed=True, **keywords)
+    for _ in range(2):
+        with pytest.raises(FileNotFoundError, match="covers a subset"):
+            mcmcdiag.load(fit)
+        mcmcdiag.save(data, fit.with_name("fit.diagnostics.nc"), **keywords)
+
+
+def test_another_group_has_a_file_of_its_own(posterior, tmp_path):
+    tree(posterior=posterior, prior=posterior * 2).to_netcdf(fit := tmp_path / "fit.v2.nc")
+    path = mcmcdiag.save(fit, group="prior")
+    assert path.name == "fit.v2.prior.diagnostics.nc"
+    assert_describes(mcmcdiag.load(path), posterior * 2)
+
+
+def test_the_latest_of_embedded_and_beside_is_loaded(fit):
+    for embed, convention in ((True, "paper"), (False, "arviz"), (True, "paper")):
+        mcmcdiag.save(fit, embed=embed, convention=convention)
+        assert mcmcdiag.load(fit)["diagnostics"].attrs["convention"] == convention
+
+
+@pytest.mark.parametrize("flat", [False, True])
+@pytest.mark.parametrize("engine", ["netcdf4", "h5netcdf"])
+def test_embedding_replaces_earlier_groups_and_nothing_else(flat, engine, posterior, tmp_path):
+    original = xr.DataTree(posterior) if flat else tree(posterior=posterior, prior=posterior)
+    original.attrs["note"] = "mine"
+    original.to_netcdf(fit := tmp_path / "fit.nc", engine=engine)
+    fit.chmod(0o640)
+    (link := tmp_path / "link.nc").symlink_to(fit)
+    mcmcdiag.save(link, embed=True)
+    with h5py.File(fit, "r+") as file:
+        file["diagnostics/left_over"] = 1
+    mcmcdiag.save(link, embed=True)
+    assert link.is_symlink()
+    assert fit.stat().st_mode & 0o777 == 0o640
+    assert_describes(mcmcdiag.load(link), posterior)
+    for reader in ("netcdf4", "h5netcdf"):
+        with xr.open_datatree(fit, engine=reader) as after:
+            rest = after.drop_nodes(["diagnostics", "diagnostics_reasons"])
+            xr.testing.assert_identical(rest, original)
+        alone = xr.load_dataset(fit, group="diagnostics", engine=reader)
+        assert alone.school.values.tolist() == SCHOOLS
+
+
+@pytest.mark.parametrize("consolidated", [False, True])
+@pytest.mark.parametrize("zarr_format", [2, 3])
+def test_embedding_in_zarr(zarr_format, consolidated, posterior, tmp_path):
+    path = tmp_path / "fit.zarr"
+    tree(posterior=posterior).to_zarr(path, zarr_format=zarr_format, consolidated=consolidated)
+    mcmcdiag.save(path, embed=True, convention="arviz")
+    mcmcdiag.save(xr.open_datatree(path, engine="zarr", consolidated=consolidated), embed=True)
+    assert_describes(mcmcdiag.load(path), posterior)
+    seen = xr.open_datatree(path, engine="zarr", consolidated=consolidated)
+    assert seen["diagnostics"].attrs["convention"] == "paper"
+    xr.testing.assert_identical(seen["posterior"].to_dataset(), posterior)
+    assert (zarr.open_group(path).metadata.consolidated_metadata is not None) == consolidated
+    assert list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.parametrize("kind", COORDS)
+def test_any_labels_and_attributes_can_be_saved(kind, tmp_path):
+    attrs = {"flag": True, "nothing": None, "more": {"a": 1}, "name": np.str_("é"), "range": [1, 2]}
+    data = with_labels(kind).assign_coords(area=("cell", [1, 2, 3], attrs))
+    path = mcmcdiag.save(data, tmp_path / "out.nc")
+    saved = mcmcdiag.load(path)["diagnostics"]
+    np.testing.assert_array_equal(saved.x, mcmcdiag.summary(data).x)
+    assert (saved.area.attrs["more"], list(saved.area.attrs["range"])) == ("{'a': 1}", [1, 2])
+    assert xr.load_dataset(path, group="diagnostics", engine="netcdf4").sizes["cell"] == 3
+
+
+def test_format_1_opens():
+    saved = mcmcdiag.load(ROOT / "tests" / "data" / "format1.nc")
+    values, reasons = saved["diagnostics"], saved["diagnostics_reasons"]
+    assert values.attrs["mcmcdiag_format"] == 1
+    assert values.x.sel(cell="wave", summary="r_hat") == pytest.approx(np.sqrt(7 / 4))
+    assert reasons.x.sel(cell="flat", summary="r_hat") == mcmcdiag.Reason.constant
+
+
+def test_the_example_is_current():
+    fit = EXAMPLES / "eight_schools_noncentered.nc"
+    xr.testing.assert_allclose(
+        mcmcdiag.load(fit)["diagnostics"].to_dataset(), mcmcdiag.summary(fit)
+    )
+
+
+def test_a_newer_format_is_refused(fit):
+    with h5py.File(mcmcdiag.save(fit), "r+") as file:
+        file["diagnostics"].attrs["mcmcdiag_format"] = 2
+    with pytest.raises(ValueError, match="format 2. Upgrade"):
+        mcmcdiag.load(fit)
