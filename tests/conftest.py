@@ -35,5 +35,5 @@ def tiny_limits(monkeypatch):
     from mcmcdiag.labelled import chunks
 
     monkeypatch.setattr(chunks, "SMALL_BYTES", 10_000)
-    monkeypatch.setattr(chunks, "WORKING_BYTES", 200_000)
+    monkeypatch.setattr(chunks, "WORKING_BYTES", 100_000)
     monkeypatch.setattr(chunks, "MIN_SLAB_BYTES", 50_000)

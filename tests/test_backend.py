@@ -27,7 +27,7 @@ def awkward():
     draws = ar1(0.7, 4, 201, 9)
     draws[..., 1:3], draws[..., 3], draws[0, :, 4] = 1.5, np.arange(4)[:, None], 0
     draws[..., 5], draws[0, 0, 6], draws[0, 0, 7] = draws[..., 5] > 1, np.nan, np.inf
-    return labelled(x=draws, y=normal(4, 201))
+    return labelled(x=draws, y=normal(4, 201)).assign_coords(chain=range(4), draw=range(201))
 
 
 @pytest.mark.skipif(HAS_ARVIZ_1, reason="needs ArviZ 0.x")

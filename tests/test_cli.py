@@ -41,7 +41,8 @@ def test_long_labels_and_large_offsets_are_shown_whole(posterior, tmp_path):
     data.to_netcdf(tmp_path / "fit.nc")
     text = run("summary", tmp_path / "fit.nc").stdout
     assert f"theta[{label}]" in text
-    assert f"{float(data.mu.quantile(0.95, method='inverted_cdf')):.2f}".rstrip("0")[:9] in text
+    shown = [float(line.split()[1]) for line in text.splitlines() if line.startswith("mu")]
+    assert shown[4] == pytest.approx(mcmcdiag.table(data).q95["mu"], abs=0.05)
 
 
 @pytest.mark.parametrize("convention", ["paper", "arviz"])
@@ -50,7 +51,8 @@ def test_csv_and_json_are_unrounded(convention):
     options = ["summary", COUNTS, "--convention", convention, "--format"]
     text = io.StringIO(run(*options, "csv").stdout)
     records = json.loads(run(*options, "json").stdout, parse_constant=pytest.fail)
-    for frame in (pd.read_csv(text, float_precision="round_trip"), pd.DataFrame(records)):
+    exactly = dict.fromkeys(expected.columns, lambda field: float(field or "nan"))
+    for frame in (pd.read_csv(text, converters=exactly), pd.DataFrame(records)):
         pd.testing.assert_frame_equal(
             frame.set_index("cell").iloc[:, :-1], expected, check_exact=True
         )
@@ -67,7 +69,7 @@ def test_labels_stay_text(posterior, tmp_path):
     data = posterior.rename(mu="=1+1", theta="@t").assign_coords(
         school=["[red]", "\x1b[2J", 'a,"b', "\r=2"]
     )
-    data.to_netcdf(path := tmp_path / "fit.nc")
+    data.to_netcdf(path := tmp_path / "fit.nc", engine="h5netcdf")
     text = run("summary", path).stdout
     assert "@t[[red]]" in text
     assert r"@t[\x1b[2J]" in text

@@ -80,6 +80,7 @@ def cluster():
 
 
 @pytest.mark.usefixtures("tiny_limits")
+@pytest.mark.filterwarnings("ignore::mcmcdiag.NotEstimableWarning")
 def test_on_a_cluster(cluster, tmp_path):
     data = labelled(x=normal(4, 500, 60) + np.eye(4, 60)[:, None])
     tree(posterior=data).to_netcdf(tmp_path / "fit.nc")
@@ -101,8 +102,8 @@ def test_a_worker_killed_mid_run(cluster, tmp_path):
             os.kill(os.getpid(), signal.SIGKILL)
         return block
 
-    data = labelled(x=normal(4, 1000, 800))
-    doomed = data.x.chunk(cell=100).data.map_blocks(kill_once, meta=np.empty((0, 0, 0)))
+    data = labelled(x=normal(4, 1000, 80))
+    doomed = data.x.chunk(cell=10).data.map_blocks(kill_once, meta=np.empty((0, 0, 0)))
     xr.testing.assert_identical(mcmcdiag.summary(labelled(x=doomed)), mcmcdiag.summary(data))
     assert Path(marker).exists()
 

@@ -12,7 +12,6 @@ from click.testing import CliRunner
 
 import mcmcdiag
 from mcmcdiag.cli import main
-from mcmcdiag.labelled import chunks
 from tests.helpers import tree
 from tests.simulate import labelled, normal
 
@@ -55,7 +54,6 @@ WRITERS = {
 def test_any_file_gives_the_same(kind, is_large, posterior, tmp_path, request):
     if is_large:
         request.getfixturevalue("tiny_limits")
-        request.getfixturevalue("monkeypatch").setattr(chunks, "WORKING_BYTES", 100_000)
     posterior.theta[0, :, 2] += 1
     path = tmp_path / "my fit é~1.out"
     WRITERS[kind](posterior, path)
@@ -63,7 +61,9 @@ def test_any_file_gives_the_same(kind, is_large, posterior, tmp_path, request):
     assert mcmcdiag.check(path).to_dict() == mcmcdiag.check(posterior).to_dict()
     xr.testing.assert_equal(mcmcdiag.rhat(mcmcdiag.trim(path)), mcmcdiag.rhat(posterior))
     mcmcdiag.save(path)
-    xr.testing.assert_equal(mcmcdiag.load(path).diagnostics.dataset, mcmcdiag.summary(posterior))
+    xr.testing.assert_equal(
+        mcmcdiag.load(path)["diagnostics"].to_dataset(), mcmcdiag.summary(posterior)
+    )
 
 
 def test_a_file_that_arviz_wrote(tmp_path):

@@ -101,7 +101,7 @@ def test_stacked_samples(diagnostic, posterior):
 
 @every_function
 def test_a_subsample_is_refused(function, posterior):
-    with pytest.raises(ValueError, match="subsample.*whole chains"):
+    with pytest.raises(ValueError, match=r"subsample.*whole chains"):
         function(az.extract(as_arviz_gives_it(posterior=posterior), num_samples=400))
 
 

@@ -47,7 +47,7 @@ def test_no_false_alarm(name):
 
 
 def test_says_when_it_judged_by_the_arviz_convention():
-    assert "1 cell (x)" in findings(HEALTHY["antithetic"](0))["arviz_convention"]
+    assert "1 cell (x)" in findings(normal(4, 1000) > 1)["arviz_convention"]
 
 
 def test_figure_2_of_the_paper():

@@ -157,12 +157,14 @@ def test_embedding_replaces_earlier_groups_and_nothing_else(flat, engine, poster
     original.attrs["note"] = "mine"
     original.to_netcdf(fit := tmp_path / "fit.nc", engine=engine)
     fit.chmod(0o640)
+    size = fit.stat().st_size
     (link := tmp_path / "link.nc").symlink_to(fit)
     mcmcdiag.save(link, embed=True)
     with h5py.File(fit, "r+") as file:
         file["diagnostics/left_over"] = 1
     mcmcdiag.save(link, embed=True)
     assert link.is_symlink()
+    assert fit.stat().st_size < size + 100_000
     assert fit.stat().st_mode & 0o777 == 0o640
     assert_describes(mcmcdiag.load(link), posterior)
     for reader in ("netcdf4", "h5netcdf"):
@@ -217,5 +219,5 @@ def test_the_example_is_current():
 def test_a_newer_format_is_refused(fit):
     with h5py.File(mcmcdiag.save(fit), "r+") as file:
         file["diagnostics"].attrs["mcmcdiag_format"] = 2
-    with pytest.raises(ValueError, match="format 2. Upgrade"):
+    with pytest.raises(ValueError, match=r"format 2\. Upgrade"):
         mcmcdiag.load(fit)

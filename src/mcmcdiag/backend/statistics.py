@@ -15,11 +15,13 @@ from mcmcdiag.core import ess, mcse, nested, pareto, rhat, summary
 from mcmcdiag.core.arrays import AnyArray
 from mcmcdiag.core.blocks import Estimator, estimate_cells
 from mcmcdiag.core.conventions import ARVIZ
+from mcmcdiag.core.draws import MIN_DRAWS
 from mcmcdiag.core.reasons import Reason
 from mcmcdiag.diagnostics.efficiency import probability_pair
 
+Sizes = tuple[int, int]
 Plan = Callable[..., Estimator | None]
-"""From the number of chains and ArviZ's arguments to our estimator; None if we have none."""
+"""From (chains, draws) and ArviZ's arguments to our estimator; None if we have none."""
 
 
 def _accelerated(plan: Plan, shape: tuple[int, ...] = ()) -> Callable[..., Any]:
@@ -35,7 +37,7 @@ def _accelerated(plan: Plan, shape: tuple[int, ...] = ()) -> Callable[..., Any]:
         settings = dict(list(call.arguments.items())[2:])
         try:
             draws, last_axes = _samples_last(array, settings)
-            estimator = plan(draws.shape[-2], **settings)
+            estimator = plan(draws.shape[-2:], **settings)
         except (KeyError, TypeError, ValueError):
             estimator = None  # ArviZ knows these arguments, or has its own error for them
         if estimator is None:
@@ -81,16 +83,19 @@ def _once_per_constant(
     return inherited(cells[distinct])[copies]
 
 
-def _rhat(n_chains: int, method: str) -> Estimator:
+def _rhat(sizes: Sizes, method: str) -> Estimator:
     return rhat.METHODS[method]
 
 
-def _rhat_nested(n_chains: int, superchain_ids: Any, method: str) -> Estimator | None:
+def _rhat_nested(sizes: Sizes, superchain_ids: Any, method: str) -> Estimator | None:
+    n_chains, n_draws = sizes
+    if n_draws < MIN_DRAWS:
+        return None  # we have a number here, but ArviZ does not
     members = nested.superchains(superchain_ids, n_chains)
     return partial(rhat.METHODS[method], rhat=partial(nested.of_series, members=members))
 
 
-def _ess(n_chains: int, method: str, relative: bool, prob: Any) -> Estimator | None:
+def _ess(sizes: Sizes, method: str, relative: bool, prob: Any) -> Estimator | None:
     estimator = partial(ess.METHODS[method], relative=relative)
     if prob is None:
         return None if method in ("tail", "local", "quantile") else estimator
@@ -99,26 +104,26 @@ def _ess(n_chains: int, method: str, relative: bool, prob: Any) -> Estimator | N
     return partial(estimator, prob=probabilities(float(prob))) if method == "quantile" else None
 
 
-def _mcse(n_chains: int, method: str, prob: Any, circular: bool) -> Estimator | None:
+def _mcse(sizes: Sizes, method: str, prob: Any, circular: bool) -> Estimator | None:
     if circular or (method == "quantile") == (prob is None):
         return None
     estimator = mcse.METHODS[method]
     return estimator if prob is None else partial(estimator, prob=probabilities(float(prob)))
 
 
-def _pareto_khat(n_chains: int, r_eff: Any, tail: str, log_weights: bool) -> Estimator | None:
+def _pareto_khat(sizes: Sizes, r_eff: Any, tail: str, log_weights: bool) -> Estimator | None:
     return pareto.heavier_tail if r_eff is None and tail == "both" and not log_weights else None
 
 
-def _mean(n_chains: int, round_to: Any, skipna: bool) -> Estimator | None:
+def _mean(sizes: Sizes, round_to: Any, skipna: bool) -> Estimator | None:
     return summary.mean if round_to in (None, "none", "None") else None
 
 
-def _std(n_chains: int, round_to: Any, skipna: bool) -> Estimator | None:
+def _std(sizes: Sizes, round_to: Any, skipna: bool) -> Estimator | None:
     return summary.sd if round_to in (None, "none", "None") else None
 
 
-def _eti(n_chains: int, prob: float, method: str, skipna: bool, weights: Any) -> Estimator | None:
+def _eti(sizes: Sizes, prob: float, method: str, skipna: bool, weights: Any) -> Estimator | None:
     if method != "linear" or weights is not None or not 0 < prob < 1:
         return None
     outside = (1 - prob) / 2

@@ -22,13 +22,7 @@ def open_tree(path: Path) -> xr.DataTree:
     if path.is_file() and path.stat().st_size == 0:
         raise ValueError(f"Cannot read {path}: the file is empty.")
     try:
-        return xr.open_datatree(
-            path,
-            create_default_indexes=False,
-            # Draws whose units are "days" are numbers.
-            decode_timedelta=xr.coders.CFTimedeltaCoder(decode_via_units=False),
-            **_engine(path),
-        )
+        return _open(path)
     except PermissionError as error:
         raise PermissionError(f"Cannot read {path}: permission denied.") from error
     except (OSError, ValueError, TypeError, LookupError) as error:
@@ -37,18 +31,26 @@ def open_tree(path: Path) -> xr.DataTree:
         raise ValueError(f"Cannot read {path}: it is not a whole {kind} ({cause}).") from error
 
 
-def _engine(path: Path) -> dict[str, Any]:
+def _open(path: Path) -> xr.DataTree:
+    settings: dict[str, Any] = {
+        "create_default_indexes": False,
+        # Draws whose units are "days" are numbers.
+        "decode_timedelta": xr.coders.CFTimedeltaCoder(decode_via_units=False),
+    }
     if path.is_dir():
         if find_spec("zarr") is None:
-            raise ImportError(
-                f"Cannot read {path}: a folder is read as Zarr; run pip install zarr."
-            )
+            raise ImportError(f"Cannot read {path}: a folder is read as Zarr. Install zarr.")
         # Consolidated metadata may be missing, or older than the groups.
-        return {"engine": "zarr", "consolidated": False}
+        return xr.open_datatree(path, engine="zarr", consolidated=False, **settings)
     with path.open("rb") as file:
         signature = file.read(4)
-    # Not the netCDF4 engine where another will do. It pads a truncated netCDF-3 file with zeros,
-    # and hands back a replaced file's old contents while the user still has it open.
-    if signature.startswith(b"CDF"):
-        return {"engine": "netcdf4" if signature == b"CDF\x05" else "scipy"}
-    return {"engine": "h5netcdf"}
+    # Not the netCDF4 engine where another will do. It hands back a replaced file's old contents
+    # while the user still has it open, and pads a truncated netCDF-3 file with zeros.
+    if not signature.startswith(b"CDF"):
+        return xr.open_datatree(path, engine="h5netcdf", **settings)
+    flat = xr.open_dataset(
+        path, engine="netcdf4" if signature[3:] == b"\5" else "scipy", **settings
+    )
+    tree = xr.DataTree(flat)
+    tree.set_close(flat.close)
+    return tree

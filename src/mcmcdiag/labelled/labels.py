@@ -30,10 +30,11 @@ def dim_labels(posterior: Posterior, dim: Hashable, positions: Integers | None =
     index = indexed(posterior.dataset, [dim]).get_index(dim)
     if positions is not None:
         index = index[positions]
-    if isinstance(index, pd.DatetimeIndex | pd.TimedeltaIndex) or index.dtype.kind == "f":
-        index = index.astype(str)
-    labels = index.tolist()
-    return list(map(_as_text if index.dtype == object else str, labels))
+    if isinstance(index, pd.DatetimeIndex | pd.TimedeltaIndex):
+        return index.astype(str).tolist()  # dates without their midnight
+    if index.dtype.kind == "f":
+        return list(map(str, index.to_numpy()))  # float32 without float64's digits
+    return list(map(_as_text if index.dtype == object else str, index.tolist()))
 
 
 def _as_text(label: object) -> str:

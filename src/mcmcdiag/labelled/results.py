@@ -17,7 +17,7 @@ from mcmcdiag.core.reasons import Estimate, Reason
 from mcmcdiag.labelled.apply import apply
 from mcmcdiag.labelled.explanations import Affected, tally, warn_if_alarming
 from mcmcdiag.labelled.labels import cell_labels
-from mcmcdiag.labelled.selection import Posterior, Variable
+from mcmcdiag.labelled.selection import Posterior, Variable, indexed
 from mcmcdiag.options import ConventionName
 
 Output: TypeAlias = Literal["values", "reasons"]
@@ -105,9 +105,10 @@ class Diagnosis:
         """The values or the reasons, with the input's labels."""
         posterior = self.posterior
         coords = posterior.dataset.coords.to_dataset()
-        if not self.diagnostic.per_draw:
+        if self.diagnostic.per_draw:
+            coords = indexed(coords, posterior.sample_dims)
+        else:
             coords = coords.drop_dims(posterior.sample_dims, errors="ignore")
-        coords = coords.copy(deep=False)
         if self.computed and coords.variables.keys() - coords.xindexes.keys():
             coords = coords.compute()
         if self.diagnostic.new_dims:

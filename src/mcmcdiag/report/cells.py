@@ -14,6 +14,7 @@ from mcmcdiag.core.reasons import Reason
 from mcmcdiag.labelled.apply import apply
 from mcmcdiag.labelled.chunks import read_cells
 from mcmcdiag.labelled.labels import cell_labels
+from mcmcdiag.labelled.padding import finished_draws
 from mcmcdiag.labelled.selection import Posterior
 
 
@@ -60,16 +61,22 @@ CAUSE_TEXT = {
 class JudgedCells:
     """Every cell of every variable in one row of numbers each, addressed by position."""
 
-    def __init__(self, posterior: Posterior, thresholds: Thresholds, *, is_padded: bool) -> None:
-        self.posterior, self.thresholds, self.is_padded = posterior, thresholds, is_padded
+    def __init__(self, posterior: Posterior, thresholds: Thresholds) -> None:
+        self.posterior, self.thresholds = posterior, thresholds
         width = len(screening.COLUMNS)
         results = apply(posterior, screening.screen, PAPER, (width,))
         values = np.concatenate([part.values.reshape(-1, width).T for part in results.values()], 1)
         reason = np.concatenate([part.reasons[..., 0].ravel() for part in results.values()])
         self._names = list(results)
         self._starts = np.cumsum([0, *map(posterior.n_cells, results)])
-        hides_padding = [is_padded and v.dtype.kind != "f" for v in posterior.variables.values()]
-        padded = np.repeat(hides_padding, np.diff(self._starts))
+        kinds = [variable.dtype.kind for variable in posterior.variables.values()]
+        is_float = np.repeat(np.equal(kinds, "f"), np.diff(self._starts))
+        # One finite float cell rules padding out, with no further reading.
+        is_whole = np.isin(reason[is_float], (Reason.estimable, Reason.constant)).any()
+        full = np.full(posterior.n_chains, posterior.n_draws)
+        self.finished = full if is_whole else finished_draws(posterior)
+        self.is_padded = bool((self.finished < full).any())
+        padded = self.is_padded & ~is_float
         values[:, padded] = np.nan
 
         self.column: dict[str, Floats] = dict(zip(screening.COLUMNS, values, strict=True))

@@ -8,7 +8,6 @@ import numpy as np
 from mcmcdiag.diagnostics.shared_docs import documented
 from mcmcdiag.labelled.inputs import Data
 from mcmcdiag.labelled.labels import dim_labels
-from mcmcdiag.labelled.padding import finished_draws
 from mcmcdiag.labelled.selection import Coords, Dims, Filter, Names, Posterior, Selection
 from mcmcdiag.report.cells import JudgedCells, Thresholds
 from mcmcdiag.report.findings import N_SHOWN, CellFindings
@@ -66,12 +65,11 @@ def check(
 
 
 def _report(posterior: Posterior, thresholds: Thresholds) -> Report:
-    finished = finished_draws(posterior)
-    from_sampler = list(sampler_findings(posterior, finished))
-    cells = JudgedCells(posterior, thresholds, is_padded=bool((finished < posterior.n_draws).any()))
+    cells = JudgedCells(posterior, thresholds)
+    from_sampler = list(sampler_findings(posterior, cells.finished))
     sampler_failed = any(finding.severity == "fail" for finding in from_sampler)
     from_cells = CellFindings(cells, longer_run_may_help=not sampler_failed)
-    findings = [*shape_findings(posterior, finished), *from_cells, *from_sampler]
+    findings = [*shape_findings(posterior, cells.finished), *from_cells, *from_sampler]
 
     shown = cells.shown(N_SHOWN)
     labelled = zip(shown.tolist(), cells.labels(shown), strict=True)

@@ -22,7 +22,8 @@ def portable(dataset: xr.Dataset) -> xr.Dataset:
 
 
 def _variable(variable: Variable) -> Variable:
-    values = np.asarray(variable.values)
+    is_native = isinstance(variable.dtype, np.dtype)
+    values = np.asarray(variable.values if is_native else variable.data.astype(object))
     is_calendar = values.size and hasattr(values.flat[0], "calendar")  # cftime, which CF encodes
     if values.dtype.kind in "OTU" and not is_calendar:
         values = np.array([str(label) for label in values.flat], object).reshape(values.shape)

@@ -1,4 +1,8 @@
-"""Put two groups on disk so that no failure, not even a kill, damages what was there."""
+"""Put two groups on disk so that no failure, not even a kill, damages what was there.
+
+HDF5 can crash the process when a write fails, so it only ever writes to memory or to space that
+is already reserved.
+"""
 
 import contextlib
 import os
@@ -14,6 +18,8 @@ from mcmcdiag.labelled.files import open_tree
 from mcmcdiag.storage import layout
 
 Groups = Mapping[str, xr.Dataset]
+
+_SPARE_BYTES = 2**18
 
 
 def refuse_foreign_file(path: Path) -> None:
@@ -53,10 +59,7 @@ def write_file(groups: Groups, path: Path, *, as_private_as: Path | None) -> Non
     path = path.resolve()
     with _workspace(path) as folder:
         draft = folder / path.name
-        root = xr.Dataset(attrs={layout.FORMAT_ATTRIBUTE: layout.FORMAT_VERSION})
-        tree = xr.DataTree.from_dict({"/": root, **groups})
-        # By way of memory: HDF5 can crash the process when a write to disk fails.
-        draft.write_bytes(tree.to_netcdf(engine="h5netcdf"))
+        draft.write_bytes(_as_netcdf(groups))
         if path.exists():
             _copy_ownership(path, draft)
         elif as_private_as is not None:
@@ -72,13 +75,13 @@ def embed_in_netcdf(groups: Groups, path: Path, *, as_of: tuple[int, ...]) -> No
     path = path.resolve()
     with _workspace(path) as folder:
         draft = Path(shutil.copy2(path, folder))
-        # Through a Python file, so that a full disk is an OSError and not a crash in HDF5.
-        with draft.open("r+b") as stream:
-            with h5py.File(stream, "r+") as file:
-                for name in groups.keys() & file.keys():
-                    del file[name]
-            for name, group in groups.items():
-                group.to_netcdf(stream, mode="a", group=name, engine="h5netcdf")
+        with h5py.File(draft, "r+") as file:
+            for name in groups.keys() & file.keys():
+                del file[name]
+        for name, group in groups.items():
+            with draft.open("ab") as end:  # HDF5 fills this, and cuts off what it does not need
+                end.write(bytes(len(_as_netcdf({name: group})) + _SPARE_BYTES))
+            group.to_netcdf(draft, mode="a", group=name, engine="h5netcdf")
         _copy_ownership(path, draft)
         if state(path) != as_of:
             raise OSError(f"{path} changed during the save, so it was left alone. Save again.")
@@ -104,6 +107,11 @@ def embed_in_zarr(groups: Groups, path: Path) -> None:
             if metadata.consolidated_metadata is not None:
                 zarr.consolidate_metadata(path)
             undo.pop_all()
+
+
+def _as_netcdf(groups: Groups) -> bytes:
+    root = xr.Dataset(attrs={layout.FORMAT_ATTRIBUTE: layout.FORMAT_VERSION})
+    return bytes(xr.DataTree.from_dict({"/": root, **groups}).to_netcdf(engine="h5netcdf"))
 
 
 def state(path: Path) -> tuple[int, ...]:
