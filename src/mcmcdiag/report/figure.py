@@ -80,6 +80,10 @@ def _overview(axes: Axes, report: "Report") -> None:
             color=colour, markersize=size, markeredgewidth=0, alpha=alpha, rasterized=count > 2000,
         )  # fmt: skip
         axes.plot([], [], marker, color=colour, label=f"{name}: {count:,}")
+    # The worst at full size, or a lone one would be lost among faint dots.
+    (outside,) = failing.nonzero()
+    worst = outside[np.r_[ess[outside].argsort()[:10], r_hat[outside].argsort()[-10:]]]
+    axes.plot(ess[worst], r_hat[worst], "X", color=_VERMILION, markeredgewidth=0, markersize=7)
     axes.plot([], [], " ", label=f"not estimable: {np.count_nonzero(~placed):,}")
     limits = f"R-hat {report.max_rhat:g}, ESS {report.min_ess:.12g}"
     axes.axhline(report.max_rhat, color="0.35", linestyle="--", linewidth=1, label=limits)
@@ -103,7 +107,9 @@ def _overview(axes: Axes, report: "Report") -> None:
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.12g}"))
     axes.xaxis.set_minor_formatter(NullFormatter())
     axes.set(xlabel="ESS (the lower of bulk and tail)", ylabel="R-hat")
-    axes.set_title(f"{report.verdict.upper()}: {counted(report.n_cells, 'cell')}", loc="left")
+    axes.set_title(
+        f"{report.verdict.upper()} ({counted(report.n_cells, 'cell')} checked)", loc="left"
+    )
     axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False, fontsize=9)
 
 

@@ -48,14 +48,15 @@ class CellFindings:
     def __init__(self, cells: JudgedCells, *, longer_run_may_help: bool) -> None:
         self._cells, self._thresholds = cells, cells.thresholds
         self._longer_run_may_help = longer_run_may_help
-        self._disagreeing = {cause: cells.having(cause) for cause in _DISAGREEMENTS}
+        found = [members for cause in _DISAGREEMENTS if len(members := cells.having(cause))]
+        self._disagreeing = sorted(found, key=lambda members: -cells.r_hat[members[0]])
         moving = cells.worst_first[cells.cause[cells.worst_first] > Cause.stuck_chain]
         low = moving[cells.ess[moving] < cells.thresholds.min_ess]
         self._inefficient = low[np.argsort(cells.ess[low], kind="stable")]
         (heavy,) = (cells.column["tail_weight"] > _SUSPECT_TAIL_WEIGHT).nonzero()
         self._heavy = heavy[np.argsort(-cells.column["tail_weight"][heavy], kind="stable")]
         wanted = [
-            *(worst[:1] for worst in self._disagreeing.values()),
+            *(worst[:1] for worst in self._disagreeing),
             self._inefficient[:1],
             self._heavy[:_N_TAILS_FITTED],
             cells.shown(N_SHOWN),
@@ -64,9 +65,7 @@ class CellFindings:
 
     def __iter__(self) -> Iterator[Finding]:
         yield from self._stuck()
-        for cause, cells in self._disagreeing.items():
-            if len(cells):
-                yield self._disagreement(cause, cells)
+        yield from map(self._disagreement, self._disagreeing)
         if len(self._inefficient):
             yield self._low_ess(self._inefficient)
         yield from self._not_judged()
@@ -103,8 +102,9 @@ class CellFindings:
                 "Check the starting point, and reparameterise if it recurs.",
             )
 
-    def _disagreement(self, cause: Cause, cells: Integers) -> Finding:
+    def _disagreement(self, cells: Integers) -> Finding:
         worst, max_rhat = int(cells[0]), self._thresholds.max_rhat
+        cause = Cause(self._cells.cause[worst])
         r_hat = rounded("r_hat", self._cells.r_hat[worst])
         message = (
             f"The chains {_DISAGREEMENTS[cause]} in {counted(len(cells), 'cell')}: R-hat "
