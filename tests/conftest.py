@@ -34,6 +34,4 @@ def tiny_limits(monkeypatch):
     """Treat a few megabytes as too large for memory."""
     from mcmcdiag.labelled import chunks
 
-    monkeypatch.setattr(chunks, "SMALL_BYTES", 10_000)
-    monkeypatch.setattr(chunks, "WORKING_BYTES", 100_000)
-    monkeypatch.setattr(chunks, "MIN_SLAB_BYTES", 50_000)
+    monkeypatch.setattr(chunks, "SLAB_BYTES", 70_000)

@@ -14,11 +14,11 @@ from mcmcdiag.core.arrays import Floats, Integers
 from mcmcdiag.labelled import scheduler
 from mcmcdiag.labelled.selection import Posterior, Variable
 
-SMALL_BYTES = 64 * 2**20
-"""A file's draws are read whole up to this size, which spares them Dask's overhead."""
-WORKING_BYTES = 256 * 2**20
-"""All threads' slabs together."""
-MIN_SLAB_BYTES = 4 * 2**20
+SLAB_BYTES = 64 * 2**20
+"""The most that a task reads at once. Files up to this size are spared Dask's overhead."""
+_MIN_SLAB_BYTES = 4 * 2**20
+_SHORTEST_READ = 256
+"""In values. Reading less from a contiguous file costs no less."""
 
 
 def in_slabs(posterior: Posterior, *, lazy: bool, cleanup: ExitStack) -> dict[Hashable, Variable]:
@@ -26,7 +26,7 @@ def in_slabs(posterior: Posterior, *, lazy: bool, cleanup: ExitStack) -> dict[Ha
 
     `lazy` forbids any work now. `cleanup` removes temporary files once the slabs are used.
     """
-    is_large = sum(variable.nbytes for variable in posterior.variables.values()) > SMALL_BYTES
+    is_large = sum(variable.nbytes for variable in posterior.variables.values()) > SLAB_BYTES
     slabs = {}
     for name, variable in posterior.variables.items():
         if variable.size and (variable.chunks or ((is_large or lazy) and _is_on_disk(variable))):
@@ -38,7 +38,7 @@ def read_cells(posterior: Posterior, name: Hashable, positions: Integers) -> Flo
     """A few of a variable's cells as (cell, chain, draw), reading no stored chunk twice."""
     variable, sizes = posterior.variables[name], posterior.cell_sizes(name)
     is_stored_in_chunks = variable.chunks is None and variable.encoding.get("preferred_chunks")
-    if is_stored_in_chunks and variable.nbytes > SMALL_BYTES and _is_on_disk(variable):
+    if is_stored_in_chunks and variable.nbytes > SLAB_BYTES and _is_on_disk(variable):
         variable = variable.chunk(_stored_chunks(variable))
     indices = (np.unravel_index(position, tuple(sizes.values())) for position in positions)
     cells = [
@@ -59,24 +59,24 @@ def _is_on_disk(variable: Variable) -> bool:
 def _slabs(
     variable: Variable, cell_sizes: Mapping[Hashable, int], lazy: bool, cleanup: ExitStack
 ) -> Variable:
-    workers = options.workers()
-    slab_bytes = max(MIN_SLAB_BYTES, min(WORKING_BYTES, variable.nbytes // 2) // workers)
-    max_values = slab_bytes // variable.dtype.itemsize
-    stored = _stored_chunks(variable)
-    whole_chains = {dim: size for dim, size in variable.sizes.items() if dim not in cell_sizes}
+    def n_values(n_bytes: int) -> int:
+        return n_bytes // int(variable.dtype.itemsize)
 
-    aligned = {**stored, **whole_chains}
-    if math.prod(aligned.values()) <= max_values:
+    sizes, stored = variable.sizes, _stored_chunks(variable)
+    share = max(_MIN_SLAB_BYTES, variable.nbytes // (2 * options.workers()))
+    target = n_values(min(SLAB_BYTES, share))
+    whole_chains = {dim: size for dim, size in sizes.items() if dim not in cell_sizes}
+    slab = _grown(dict.fromkeys(cell_sizes, 1) | whole_chains, sizes, target // 2)
+    aligned = stored | whole_chains
+    if math.prod(aligned.values()) <= max(n_values(SLAB_BYTES), math.prod(slab.values())):
         if variable.chunks:  # the user's own chunks stay, unless they are tiny
-            max_values = MIN_SLAB_BYTES // variable.dtype.itemsize
-        return variable.chunk(_grown(aligned, variable.sizes, max_values))
+            target = min(target, n_values(_MIN_SLAB_BYTES))
+        return variable.chunk(_grown(aligned, sizes, target))
 
     # Each stored chunk holds parts of many slabs, as when a sampler streams a few draws at a time.
     if variable.chunks is None:
-        variable = variable.chunk(_grown(stored, variable.sizes, max_values // 4))
-    slab = _grown(dict.fromkeys(cell_sizes, 1) | whole_chains, variable.sizes, max_values)
-    too_large = math.prod(aligned.values()) * variable.dtype.itemsize > WORKING_BYTES
-    if too_large and aligned != stored and not lazy and scheduler.shares_memory():
+        variable = variable.chunk(_grown(stored, sizes, target // 4))
+    if aligned != stored and not lazy and scheduler.shares_memory():
         return _through_disk(variable, slab, cleanup)
     return variable.chunk(slab)
 
@@ -85,7 +85,8 @@ def _stored_chunks(variable: Variable) -> dict[Hashable, int]:
     """The size along each dim of what must be read to get one value."""
     if variable.chunks:
         return {dim: max(sizes) for dim, sizes in variable.chunksizes.items()}
-    preferred = variable.encoding.get("preferred_chunks", {})
+    if not (preferred := variable.encoding.get("preferred_chunks")):
+        return _grown(dict.fromkeys(variable.dims, 1), variable.sizes, _SHORTEST_READ)
     return {dim: min(preferred.get(dim, 1), size) for dim, size in variable.sizes.items()}
 
 
@@ -112,7 +113,8 @@ def _through_disk(variable: Variable, slab: Mapping[Hashable, int], cleanup: Exi
         prefix="mcmcdiag-", dir=dask.config.get("temporary-directory", None)
     )
     file = cleanup.enter_context(h5py.File(Path(cleanup.enter_context(folder), "draws.h5"), "w"))
-    copy = file.create_dataset("draws", variable.shape, variable.dtype)
+    slab_shape = tuple(slab[dim] for dim in variable.dims)
+    overlap = tuple(map(min, slab_shape, variable.data.chunksize))
+    copy = file.create_dataset("draws", variable.shape, variable.dtype, chunks=overlap)
     scheduler.compute(dask.array.store(variable.data, copy, lock=False, compute=False), "Reading")
-    chunks = tuple(slab[dim] for dim in variable.dims)
-    return xr.Variable(variable.dims, dask.array.from_array(copy, chunks, name=False))
+    return xr.Variable(variable.dims, dask.array.from_array(copy, slab_shape, name=False))
