@@ -101,6 +101,9 @@ def test_ctrl_c_abandons_the_remaining_blocks():
     with pytest.raises(KeyboardInterrupt):
         blocks.estimate_cells(many, estimator, convention=PAPER, workers=2)
     released.set()
+    for thread in threading.enumerate():
+        if thread.name.startswith("mcmcdiag"):
+            thread.join()
     assert len(started) <= 6
 
 

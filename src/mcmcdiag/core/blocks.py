@@ -1,9 +1,8 @@
 """Run an estimator over any number of cells, a cache-sized block at a time, on threads."""
 
 import math
-import threading
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor, as_completed
 
 import numpy as np
 
@@ -33,30 +32,30 @@ def estimate_cells(
 ) -> tuple[Floats, Codes]:
     """Map ``(..., chain, draw)`` to values and reasons of shape ``(..., *shape)``.
 
-    `advance` is told the size of each finished block. No cell's result depends on its block.
+    Threads tell `advance` the size of each finished block. No cell's result depends on its block.
     """
     *cell_shape, n_chains, n_draws = array.shape
     n_cells = math.prod(cell_shape)
     values = np.empty((*shape, n_cells))
     reasons = np.empty(values.shape, np.int8)
     read = _cell_reader(array)
-    scratches: dict[int, Scratch] = {}
 
-    def run(cells: slice) -> int:
-        scratch = scratches.setdefault(threading.get_ident(), Scratch())
-        scratch.reset()
-        with np.errstate(all="ignore"):  # every 0/0 ends as a NaN with a reason
-            estimate = estimator(Draws(read(cells), convention, scratch))
-        n_done: int = cells.stop - cells.start
-        values[..., cells] = estimate.value.reshape(*shape, n_done)
-        reasons[..., cells] = estimate.reason.reshape(*shape, n_done)
-        return n_done
+    def work(blocks: Iterable[slice]) -> None:
+        scratch = Scratch()
+        for cells in blocks:
+            scratch.reset()
+            with np.errstate(all="ignore"):  # every 0/0 ends as a NaN with a reason
+                estimate = estimator(Draws(read(cells), convention, scratch))
+            n_done = cells.stop - cells.start
+            values[..., cells] = estimate.value.reshape(*shape, n_done)
+            reasons[..., cells] = estimate.reason.reshape(*shape, n_done)
+            advance(n_done)
 
     if n_chains * n_draws == 0:
         values[...] = np.nan
         reasons[...] = Reason.too_few_chains if n_chains < 2 else Reason.too_few_draws
     else:
-        _run_all(run, _blocks(n_cells, n_chains * n_draws, workers), workers, advance)
+        _share_out(_blocks(n_cells, n_chains * n_draws, workers), work, workers)
 
     def cells_first(result: AnyArray) -> AnyArray:
         return result.transpose(-1, *range(len(shape))).reshape((*cell_shape, *shape))
@@ -79,20 +78,17 @@ def _cell_reader(array: AnyArray) -> Callable[[slice], AnyArray]:
         return lambda cells: array[np.unravel_index(np.r_[cells], cell_shape)]
 
 
-def _run_all(
-    run: Callable[[slice], int],
-    blocks: Sequence[slice],
-    workers: int,
-    advance: Callable[[int], None],
-) -> None:
-    if workers == 1 or len(blocks) <= 1:
-        for block in blocks:
-            advance(run(block))
+def _share_out(blocks: list[slice], work: Callable[[Iterable[slice]], None], workers: int) -> None:
+    """Threads take blocks from one list, so this thread sleeps and never competes for the GIL."""
+    if (workers := min(workers, len(blocks))) <= 1:
+        work(blocks)
         return
+    remaining = iter(blocks)
     # A pool for each call survives a fork, and needs no lock between calling threads.
     pool = ThreadPoolExecutor(workers, thread_name_prefix="mcmcdiag")
     try:
-        for n_cells in pool.map(run, blocks):
-            advance(n_cells)
+        for finished in as_completed([pool.submit(work, remaining) for _ in range(workers)]):
+            finished.result()
     finally:
-        pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C does not wait for the queue
+        blocks.clear()  # after Ctrl-C or an error, each thread stops at the end of its block
+        pool.shutdown(wait=False)

@@ -1,6 +1,7 @@
 """A progress bar that appears only for long work, and only where someone is watching."""
 
 import sys
+import threading
 import time
 from typing import Any, Self
 
@@ -18,14 +19,16 @@ class Progress:
         self._due = time.monotonic() + DELAY_SECONDS
         self._wanted = options.shows_progress() and _is_watched()
         self._bar: Any = None
+        self._lock = threading.Lock()
 
     def advance(self, amount: int = 1) -> None:
-        """Count more work as done."""
-        self._done += amount
-        if self._bar is not None:
-            self._bar.update(amount)
-        elif self._wanted and time.monotonic() >= self._due and self._done < self.total:
-            self._bar = self._show()
+        """Count more work as done, from any thread."""
+        with self._lock:
+            self._done += amount
+            if self._bar is not None:
+                self._bar.update(amount)
+            elif self._wanted and time.monotonic() >= self._due and self._done < self.total:
+                self._bar = self._show()
 
     def _show(self) -> Any:
         from tqdm import tqdm  # as text, which works in notebooks that have no widgets
@@ -42,8 +45,10 @@ class Progress:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        if self._bar is not None:
-            self._bar.close()
+        with self._lock:
+            self._wanted = False
+            if self._bar is not None:
+                self._bar.close()
 
 
 def _is_watched() -> bool:
