@@ -106,9 +106,16 @@ def test_check_json():
     assert troubled == {"file": str(TROUBLED), **mcmcdiag.check(TROUBLED).to_dict()}
 
 
-def test_check_trim(posterior, tmp_path):
+def test_trim(posterior, tmp_path):
     posterior.where(posterior.draw < 800).to_netcdf(path := tmp_path / "fit.nc")
     assert [run("check", path, *flag).exit_code for flag in ([], ["--trim"])] == [1, 0]
+    assert "NaN" not in run("summary", path, "--trim").stdout
+    assert run("save", path, "--trim").stdout.endswith("fit.subset.diagnostics.nc\n")
+
+
+def test_a_glob_may_take_in_saved_diagnostics(fit):
+    files = [mcmcdiag.save(fit), fit]
+    assert [run(command, *files).exit_code for command in ("check", "save")] == [0, 0]
 
 
 def test_html_is_one_self_contained_page(tmp_path):

@@ -16,11 +16,13 @@ from mcmcdiag.core.conventions import CONVENTIONS
 from mcmcdiag.diagnostics.overview import SUMMARY
 from mcmcdiag.labelled import tables
 from mcmcdiag.labelled.files import as_path
+from mcmcdiag.labelled.inputs import Data
 from mcmcdiag.labelled.labels import printable
 from mcmcdiag.labelled.results import Diagnosis
 from mcmcdiag.labelled.selection import Selection
 from mcmcdiag.options import ConventionName
 from mcmcdiag.report import html
+from mcmcdiag.storage import layout
 
 _NOT_PASSED, _BAD_INPUT = 1, 2
 
@@ -53,6 +55,25 @@ _convention = click.option(
     type=click.Choice(list(CONVENTIONS)),
     help="The paper's estimators (the default), or ArviZ's numbers.",
 )
+
+
+_trim = click.option(
+    "--trim", is_flag=True, help="Use only the finished part of an interrupted run."
+)
+
+
+def _draws(file: str, trim: bool, settings: dict[str, Any]) -> Data:
+    if not trim:
+        return file
+    return mcmcdiag.trim(file, group=settings["group"], sample_dims=settings["sample_dims"])
+
+
+def _posteriors(files: tuple[str, ...]) -> list[str]:
+    """So that ``*.nc`` still works once diagnostics are saved beside the fits."""
+    fits = [file for file in files if not file.endswith(f".{layout.SUFFIX}")] or list(files)
+    if skipped := [file for file in files if file not in fits]:
+        click.echo(f"Skipped saved diagnostics: {printable(', '.join(skipped))}", err=True)
+    return fits
 
 
 def _format(*choices: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
@@ -96,13 +117,19 @@ def main() -> None:
 
 @main.command()
 @click.argument("file")
+@_trim
 @_selecting
 @_convention
 @_format("table", "csv", "json")
-def summary(file: str, convention: ConventionName | None, form: str, **selection: Any) -> None:
+def summary(
+    file: str, trim: bool, convention: ConventionName | None, form: str, **selection: Any
+) -> None:
     """Print estimates, R-hat, ESS and MCSE for every cell."""
     run = _Run()
-    with run.handling(file), Selection(**selection).open(file) as posterior:
+    with (
+        run.handling(file),
+        Selection(**selection).open(_draws(file, trim, selection)) as posterior,
+    ):
         diagnosis = Diagnosis(SUMMARY, posterior, convention)
         diagnosis.warn()
         frame, reasons = diagnosis.to_frames()
@@ -127,7 +154,7 @@ def summary(file: str, convention: ConventionName | None, form: str, **selection
     type=float,
     help="The lowest ESS that passes.  [default: 100 a chain, at least 400]",
 )
-@click.option("--trim", is_flag=True, help="Judge only the finished part of an interrupted run.")
+@_trim
 @_selecting
 @_format("text", "json")
 @click.option("--html", "page", metavar="OUT", help="Also write one page, with the figures.")
@@ -137,12 +164,9 @@ def check(files: tuple[str, ...], trim: bool, form: str, page: str | None, **set
     The exit status is 0 if all pass, 2 for bad input, and otherwise 1.
     """
     run, reports, entries = _Run(), {}, []
-    for file in files:
+    for file in _posteriors(files):
         with run.handling(file):
-            where = {name: settings[name] for name in ("group", "sample_dims")}
-            reports[file] = mcmcdiag.check(
-                mcmcdiag.trim(file, **where) if trim else file, **settings
-            )
+            reports[file] = mcmcdiag.check(_draws(file, trim, settings), **settings)
         if form == "json":
             outcome = {"error": run.error} if run.error else reports[file].to_dict()
             entries.append({"file": file, **outcome})
@@ -168,14 +192,18 @@ def _write_page(path: Path, page: str) -> None:
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
 @click.option("--embed", is_flag=True, help="Write into the posterior's own file.")
 @click.option("-o", "--output", metavar="PATH", help="The file to write, for one FILE.")
+@_trim
 @_selecting
 @_convention
-def save(files: tuple[str, ...], embed: bool, output: str | None, **settings: Any) -> None:
+def save(
+    files: tuple[str, ...], trim: bool, embed: bool, output: str | None, **settings: Any
+) -> None:
     """Save each fit's diagnostics beside it, and print where."""
     if output is not None and (embed or len(files) > 1):
         raise click.UsageError("-o takes one FILE, and cannot go with --embed.")
     run = _Run()
-    for file in files:
+    for file in _posteriors(files):
         with run.handling(file):
-            click.echo(printable(str(mcmcdiag.save(file, output, embed=embed, **settings))))
+            saved = mcmcdiag.save(_draws(file, trim, settings), output, embed=embed, **settings)
+            click.echo(printable(str(saved)))
     sys.exit(run.status)

@@ -84,6 +84,13 @@ def test_draws_measured_in_days_are_numbers(posterior, tmp_path):
     assert mcmcdiag.mcse(tmp_path / "fit.nc").mu.attrs["units"] == "days"
 
 
+def test_units_that_only_look_like_dates(posterior, tmp_path):
+    data = posterior.assign_coords(age=("school", [1, 2, 3, 4], {"units": "days since treatment"}))
+    tree(posterior=data, constant_data=data.age.coords.to_dataset()).to_netcdf(tmp_path / "fit.nc")
+    saved = mcmcdiag.load(mcmcdiag.save(tmp_path / "fit.nc"))
+    assert saved["diagnostics"].age.values.tolist() == [1, 2, 3, 4]
+
+
 def test_a_replaced_file_is_read_anew_while_the_old_one_is_open(fit, posterior):
     with xr.open_datatree(fit):
         tree(posterior=posterior.isel(draw=slice(900))).to_netcdf(fit.with_name("new.nc"))
@@ -137,11 +144,11 @@ def corrupt_chunk(path, fit):
 BROKEN = {
     "missing": (lambda path, fit: None, "no such file"),
     "empty": (lambda path, fit: path.touch(), "empty"),
-    "truncated": (truncated, "not a whole netCDF file"),
-    "truncated netCDF-3": (truncated_netcdf3, "not a whole netCDF file"),
+    "truncated": (truncated, "damaged, or not a netCDF file"),
+    "truncated netCDF-3": (truncated_netcdf3, "damaged, or not a netCDF file"),
     "corrupt chunk": (corrupt_chunk, "read"),
-    "text": (lambda path, fit: path.write_text("mu,tau\n1,2\n"), "not a whole netCDF file"),
-    "folder": (lambda path, fit: path.mkdir(), "not a whole Zarr store"),
+    "text": (lambda path, fit: path.write_text("mu,tau\n1,2\n"), "damaged, or not a netCDF file"),
+    "folder": (lambda path, fit: path.mkdir(), "damaged, or not a Zarr store"),
     "no posterior": (lambda path, fit: tree(prior=labelled(x=normal())).to_netcdf(path), "'prior'"),
     "diagnostics": (
         lambda path, fit: shutil.move(mcmcdiag.save(fit), path),

@@ -64,6 +64,17 @@ def test_trim_of_other_kinds(groups, tmp_path):
     xr.testing.assert_equal(mcmcdiag.trim(tmp_path / "fit.nc")["posterior"].to_dataset(), expected)
 
 
+def test_trim_leaves_other_runs_alone(groups, posterior):
+    paths = {"a/posterior": groups["posterior"], "a/log_prior": groups["posterior"]}
+    trimmed = mcmcdiag.trim(tree(**paths, **{"b/posterior": posterior}), group="a/posterior")
+    assert [trimmed[path].sizes["draw"] for path in (*paths, "b/posterior")] == [700, 700, 1000]
+
+
+def test_trim_of_stacked_samples_and_of_a_dict(groups):
+    assert groups["posterior"].stack(sample=["chain", "draw"]).mcmcdiag.trim().sizes["draw"] == 700
+    assert mcmcdiag.trim(groups)["sample_stats"].sizes["draw"] == 700
+
+
 def test_a_discrete_model_is_measured_by_its_statistics(groups):
     data = tree(posterior=groups["posterior"][["count"]], sample_stats=groups["sample_stats"])
     assert mcmcdiag.trim(data)["posterior"].sizes == {"chain": 3, "draw": 700}

@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 import pytest
+import xarray as xr
 
 import mcmcdiag
 from tests.helpers import EXAMPLES, tree
@@ -94,6 +95,28 @@ def test_a_stuck_chain_fails(data, chain):
     assert mcmcdiag.check(data).verdict == "fail"
 
 
+@pytest.mark.parametrize("n_draws", [400, 1000])
+@pytest.mark.parametrize("kind", ["moves twice", "three values", "trembles"])
+def test_a_nearly_stuck_chain_among_hundreds_fails(kind, n_draws):
+    draws = normal(256, n_draws)
+    if kind == "moves twice":
+        draws[3, 1:-1] = 0.6
+    else:
+        steps = np.arange(n_draws) * 3 // n_draws - 1
+        draws[3] = steps if kind == "three values" else 0.6 + 1e-9 * draws[3]
+    assert "Chain 3 is stuck" in findings(labelled(x=draws))["stuck_chain"]
+
+
+@pytest.mark.parametrize(("dtype", "offset", "sd"), [("f4", 2_459_000, 0.25), ("f2", 100, 0.1)])
+def test_narrow_chains_that_disagree_are_not_taken_for_rounding(dtype, offset, sd, posterior):
+    posterior["date"] = (offset + sd * (posterior.mu + 2 * posterior.chain)).astype(dtype)
+    assert list(mcmcdiag.check(posterior).cells.index) == ["date"]
+
+
+def test_skipped_variables_are_named(posterior):
+    assert "wave" in findings(posterior.assign(wave=posterior.mu * 1j))["skipped_variables"]
+
+
 def test_frozen_chains_fail():
     assert "frozen_chains" in findings(np.arange(4)[:, None] * np.ones(500))
 
@@ -181,6 +204,25 @@ def test_one_divergence_fails(posterior):
     assert findings(data)["divergences"].startswith("1 divergence in 4,000 draws")
     assert mcmcdiag.check(data["posterior"]).verdict == "fail"
     assert mcmcdiag.check(data, coords={"chain": [1, 2, 3]}).ok
+
+
+def test_statistics_are_found_however_they_are_laid_out(posterior):
+    statistics = xr.Dataset({"diverging": posterior.mu > 3})
+    stacked = [group.stack(sample=["chain", "draw"]) for group in (posterior, statistics)]
+    assert "divergences" in findings(tree(posterior=stacked[0], sample_stats=stacked[1]))
+    renamed = tree(posterior=posterior.rename(draw="step"), sample_stats=statistics)
+    assert "divergences" in findings(renamed, sample_dims=("chain", "step"))
+    unusable = tree(posterior=posterior, sample_stats=statistics.rename(draw="step"))
+    assert mcmcdiag.check(unusable).verdict == "undetermined"
+
+
+def test_statistics_follow_a_cut_of_the_draws_alone(posterior):
+    energy, diverging = normal(4, 1000), np.zeros((4, 1000), bool)
+    energy[3], diverging[0, 500], diverging[1, 5], diverging[2, 501] = ar1(0.95, 1, 1000), 1, 1, 1
+    data = with_statistics(posterior, energy=energy, diverging=diverging)
+    data["posterior"] = posterior.isel(chain=[1, 2, 3], draw=slice(100, None, 2))
+    assert "in chain 3" in findings(data)["e_bfmi"]
+    assert findings(data)["divergences"].startswith("1 divergence")
 
 
 def test_low_energy_fraction_fails(posterior):

@@ -114,6 +114,24 @@ def test_the_same_draws_rewritten_moved_or_gone_are_not_stale(fit, posterior, tm
     assert_describes(mcmcdiag.load(moved / path.name), posterior)
 
 
+def test_draws_that_are_no_longer_the_files_need_a_path(fit, posterior):
+    edited, lazy = xr.load_dataset(fit, group="posterior"), xr.open_datatree(fit)
+    edited.mu[0, 5] = 50
+
+    def assert_refused(data):
+        for embed in (False, True):
+            with pytest.raises(ValueError, match="not those now in"):
+                mcmcdiag.save(data, embed=embed)
+        saved = mcmcdiag.load(mcmcdiag.save(data, fit.with_name("fit.diagnostics.nc")))
+        assert saved["diagnostics"].attrs["scope"] == "other"
+        with pytest.raises(FileNotFoundError):
+            mcmcdiag.load(fit)
+
+    assert_refused(edited)
+    rewrite(fit, posterior * 2)
+    assert_refused(lazy)
+
+
 SUBSETS = {
     "var_names": lambda fit: (fit, {"var_names": "mu"}),
     "coords": lambda fit: (fit, {"coords": {"draw": slice(100, None)}}),
@@ -142,6 +160,37 @@ def test_another_group_has_a_file_of_its_own(posterior, tmp_path):
     path = mcmcdiag.save(fit, group="prior")
     assert path.name == "fit.v2.prior.diagnostics.nc"
     assert_describes(mcmcdiag.load(path), posterior * 2)
+    with pytest.raises(ValueError, match="Only the posterior's"):
+        mcmcdiag.save(fit, group="prior", embed=True)
+    mcmcdiag.save(fit, fit.with_name("fit.v2.diagnostics.nc"), group="prior")
+    with pytest.raises(FileNotFoundError):
+        mcmcdiag.load(fit)
+
+
+def test_namesakes_do_not_share_a_file(fit, posterior):
+    tree(posterior=posterior * 2).to_zarr(store := fit.with_suffix(".zarr"))
+    names = [mcmcdiag.save(path).name for path in (fit, store, fit, store)]
+    assert names == ["fit.diagnostics.nc", "fit.zarr.diagnostics.nc"] * 2
+    assert_describes(mcmcdiag.load(fit), posterior)
+    assert_describes(mcmcdiag.load(store), posterior * 2)
+
+
+def test_an_archived_pair_is_not_judged_by_the_next_run(fit, posterior):
+    archived = mcmcdiag.save(fit).rename(fit.with_name("old.diagnostics.nc"))
+    fit.rename(fit.with_name("old.nc"))
+    rewrite(fit, posterior * 2)
+    for path in (archived, fit.with_name("old.nc")):
+        assert_describes(mcmcdiag.load(path), posterior)
+
+
+def test_other_formats_are_refused(fit):
+    with pytest.raises(ValueError, match="saved as netCDF"):
+        mcmcdiag.save(fit, fit.with_suffix(".csv"))
+
+
+def test_a_name_with_a_slash_is_refused(posterior, tmp_path):
+    with pytest.raises(ValueError, match="without the slash"):
+        mcmcdiag.save(posterior.rename(mu="a/b"), tmp_path / "out.nc")
 
 
 def test_the_latest_of_embedded_and_beside_is_loaded(fit):
@@ -193,7 +242,7 @@ def test_embedding_in_zarr(zarr_format, consolidated, posterior, tmp_path):
 @pytest.mark.parametrize("kind", COORDS)
 def test_any_labels_and_attributes_can_be_saved(kind, tmp_path):
     attrs = {"flag": True, "nothing": None, "more": {"a": 1}, "name": np.str_("é"), "range": [1, 2]}
-    data = with_labels(kind).assign_coords(area=("cell", [1, 2, 3], attrs))
+    data = with_labels(kind).assign_coords(area=("cell", np.float16([1, 2, 3]), attrs))
     path = mcmcdiag.save(data, tmp_path / "out.nc")
     saved = mcmcdiag.load(path)["diagnostics"]
     np.testing.assert_array_equal(saved.x, mcmcdiag.summary(data).x)

@@ -46,6 +46,7 @@ class Draws:
             self.values.reshape(block.shape)[...] = block
 
         self._derived = SharedArray(scratch.take(self.values.shape))
+        self._scores: dict[tuple[bool, bool], Measured] = {}
 
         self.lowest, self.highest = bounds = loops.extremes(self.values)
         nonfinite = ~np.isfinite(bounds).all(0)
@@ -56,12 +57,9 @@ class Draws:
             self.unusable = first_reason(self.nonfinite, Reason.constant.where(constant))
 
     def under(self, convention: Convention) -> "Draws":
-        """The same draws and the same sort, under other rules."""
+        """The same draws under other rules. What is computed `once` holds under any."""
         other = copy.copy(self)
         other.convention = convention
-        if self.n_draws % 2:
-            for by_convention in ("_scored", "scores", "folded_scores"):
-                vars(other).pop(by_convention, None)
         return other
 
     # Ranks
@@ -77,22 +75,29 @@ class Draws:
             return self.ranking.interpolated_quantiles(probs)
         return self.ranking.left_quantiles(probs)
 
-    @once
-    def _scored(self) -> Ranking:
-        if self.convention.ranks_after_split and self.n_draws % 2 and self.n_draws > 1:
-            in_halves = np.arange(self.size) % self.n_draws != self.n_draws // 2
-            return self.ranking.only(in_halves)
-        return self.ranking
-
-    @once
+    @property
     def scores(self) -> Measured:
         """The normal scores of the draws."""
-        return self._derive(self._scored.normal_scores)
+        return self._normal_scores(fold=False)
 
-    @once
+    @property
     def folded_scores(self) -> Measured:
         """The normal scores of |x - median|."""
-        return self._derive(partial(self._scored.normal_scores, fold=True))
+        return self._normal_scores(fold=True)
+
+    def _normal_scores(self, fold: bool) -> Measured:
+        without_middles = self.convention.ranks_after_split and 0 < self.halves.size < self.size
+        if (fold, without_middles) not in self._scores:
+            ranking = self._ranking_of_halves if without_middles else self.ranking
+            write = partial(ranking.normal_scores, fold=fold)
+            self._scores[fold, without_middles] = self._derive(write)
+        return self._scores[fold, without_middles]
+
+    @once
+    def _ranking_of_halves(self) -> Ranking:
+        in_halves = np.ones((self.n_chains, self.n_draws), bool)
+        in_halves[:, self.n_draws // 2] = False
+        return self.ranking.only(in_halves.ravel())
 
     def _derive(self, write: Callable[[Floats], None]) -> Measured:
         return Measured(self._derived.holding(write), self.n_cells, self.halves, self.scratch)

@@ -75,7 +75,8 @@ class Ranking:
         rank = whole.astype(np.int64)
         below, above = self.at(rank), self.at(np.minimum(rank + 1, self.size - 1))
         gap = above - below
-        return np.where(weight < 0.5, below + gap * weight, above - gap * (1 - weight))
+        quantiles: Floats = np.where(weight < 0.5, below + gap * weight, above - gap * (1 - weight))
+        return quantiles
 
     def only(self, kept: Flags) -> "Ranking":
         """The ranking of the draws at the kept positions."""

@@ -30,16 +30,17 @@ class Scratch:
     def take(self, shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> AnyArray:
         """An uninitialised array that starts on a cache line, valid until `reset`."""
         n_bytes = math.prod(shape) * np.dtype(dtype).itemsize
-        while self._arena < len(self._arenas):
-            if self._used + n_bytes <= len(self._arenas[self._arena]):
-                break
+        while self._arena < len(self._arenas) and not self._has_room(n_bytes):
             self._arena, self._used = self._arena + 1, 0
-        else:
+        if self._arena == len(self._arenas):
             arena = np.empty(max(n_bytes, _ARENA_BYTES) + _CACHE_LINE, np.uint8)
             self._arenas.append(arena[-arena.ctypes.data % _CACHE_LINE :])
         start = self._used
         self._used += n_bytes + -n_bytes % _CACHE_LINE
         return np.ndarray(shape, dtype, self._arenas[self._arena], start)
+
+    def _has_room(self, n_bytes: int) -> bool:
+        return self._used + n_bytes <= len(self._arenas[self._arena])
 
     def reset(self) -> None:
         """Take every array back."""

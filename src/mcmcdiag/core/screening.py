@@ -5,18 +5,17 @@ from collections.abc import Callable
 import numpy as np
 
 from mcmcdiag.core import ess, rhat
-from mcmcdiag.core.arrays import Flags, Floats, Integers
+from mcmcdiag.core.arrays import Flags, Floats
 from mcmcdiag.core.conventions import ARVIZ
 from mcmcdiag.core.draws import Draws
 from mcmcdiag.core.reasons import Estimate, Reason
 from mcmcdiag.core.series import sample_variance
+from mcmcdiag.core.stuck import stuck_chains
 
 COLUMNS = (
     *("r_hat", "ess_bulk", "ess_tail", "fell_back"),
     *("r_hat_location", "drifts", "n_stuck", "stuck_chain", "tail_weight"),
 )
-_ROUNDING_STEPS = 16
-_IMPLAUSIBLE = 1e-6
 
 
 def screen(draws: Draws) -> Estimate:
@@ -25,7 +24,7 @@ def screen(draws: Draws) -> Estimate:
         return Estimate.refused(too_few, (len(COLUMNS), draws.n_cells))
     rounding = Reason.constant.where(_is_rounding_noise(draws))
     unjudged = np.where(draws.unusable, draws.unusable, rounding)
-    stuck = _stuck_chains(draws, unjudged == 0)
+    stuck = stuck_chains(draws, unjudged == 0)
     moves = (unjudged == 0) & ~stuck.any(-1)
     fell_back = np.zeros(draws.n_cells, bool)
 
@@ -47,10 +46,15 @@ def screen(draws: Draws) -> Estimate:
 
 
 def _is_rounding_noise(draws: Draws) -> Flags:
-    """As on a correlation matrix's diagonal: the draws span only a few steps of their own dtype."""
-    step = float(np.finfo(draws.dtype).eps) if draws.dtype.kind == "f" else 0.0
-    magnitude = np.maximum(draws.highest, -draws.lowest)
-    return np.asarray(draws.highest - draws.lowest <= _ROUNDING_STEPS * step * magnitude)
+    """As on a correlation matrix's diagonal: the draws span only a few steps of their own dtype.
+
+    A float32 quantity on a large offset can be nearly as narrow, so past the very narrowest
+    cells the chains must also roughly agree.
+    """
+    dtype = np.promote_types(draws.dtype, np.float32) if draws.dtype.kind == "f" else np.float64
+    step = np.finfo(dtype).eps * np.maximum(draws.highest, -draws.lowest)
+    allowed = np.where(rhat.z_scale(draws).value < 1.1, 16, 4)
+    return np.asarray(draws.highest - draws.lowest <= allowed * step)
 
 
 def _drifts(draws: Draws) -> Flags:
@@ -59,41 +63,6 @@ def _drifts(draws: Draws) -> Flags:
     within_chains = sample_variance(halves).sum(-1)
     drifts: Flags = within_chains > 2 * (draws.n_chains - 1) * sample_variance(halves.mean(-1))
     return drifts
-
-
-def _stuck_chains(draws: Draws, usable: Flags) -> Flags:
-    """The chains, as (cell, chain), with a half that stays at one value and not by chance."""
-    stuck = draws.scores.moments.constant & usable[:, None]
-    pending = stuck.any(-1).nonzero()[0]
-    while len(pending):
-        held = draws.values[pending[:, None], draws.halves.starts]
-        value = held[np.arange(len(pending)), stuck[pending].argmax(-1)]
-        at_value = stuck[pending] & (held == value[:, None])
-        excused = _stays_by_chance(draws, pending, value, at_value.sum(-1))
-        pending = pending[excused]
-        stuck[pending] &= ~at_value[excused]
-        pending = pending[stuck[pending].any(-1)]
-    return np.asarray(stuck.reshape(draws.n_cells, draws.n_chains, 2).any(-1))
-
-
-def _stays_by_chance(draws: Draws, cells: Integers, value: Floats, n_halves: Integers) -> Flags:
-    """Whether so many half-chains could stay at a value just because it is rarely left.
-
-    The value must be one that most moving chains visit, as with a discrete variable. The chance
-    of staying follows from how often all chains leave it.
-    """
-    from scipy.special import bdtrc
-
-    chains = draws.values[cells].reshape(len(cells), draws.n_chains, draws.n_draws)
-    there = chains == value[:, None, None]
-    moving = (chains != chains[..., :1]).any(-1)
-    is_shared = 2 * (moving & there.any(-1)).sum(-1) > moving.sum(-1)
-    n_there = np.array([np.count_nonzero(cell) for cell in there])
-    n_exits = np.array([np.count_nonzero(cell) for cell in there[..., :-1] > there[..., 1:]])
-    stays = n_there / draws.size * (1 - n_exits / n_there) ** (draws.halves.length - 1)
-    chance = bdtrc(n_halves - 1, draws.halves.count, stays)
-    excused: Flags = is_shared & (chance >= _IMPLAUSIBLE)
-    return excused
 
 
 def _tail_weight(draws: Draws) -> Floats:

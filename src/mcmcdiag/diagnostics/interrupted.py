@@ -1,11 +1,13 @@
 """Rescue an interrupted run."""
 
+from pathlib import PurePosixPath
+
 import xarray as xr
 
 from mcmcdiag.diagnostics.shared_docs import documented
 from mcmcdiag.labelled.inputs import Data, from_sampler, is_inference_data
 from mcmcdiag.labelled.padding import Cut
-from mcmcdiag.labelled.selection import Dims, Selection
+from mcmcdiag.labelled.selection import Dims, Selection, indexed
 
 
 @documented
@@ -14,7 +16,8 @@ def trim(data: Data, *, group: str = "posterior", sample_dims: Dims = None) -> D
 
     Only NaN padding at the end of a chain counts: no draw is ever removed from the middle.
     Sampler statistics and other groups of the same run are cut too. The result is of the input's
-    kind, except that a path gives a DataTree and unlabelled arrays give a Dataset.
+    kind, except that a path gives a DataTree and unlabelled arrays give a Dataset. Stacked
+    samples come back unstacked.
 
     Parameters
     ----------
@@ -31,13 +34,25 @@ def trim(data: Data, *, group: str = "posterior", sample_dims: Dims = None) -> D
     with Selection(group=group, sample_dims=sample_dims).open(data) as posterior:
         cut, source = Cut(posterior), posterior.source
         if is_inference_data(data):
-            return type(data)(attrs=data.attrs, **{name: cut(data[name], name) for name in data})
+            groups = {name: cut(data[name], name) for name in data}
+            return groups if isinstance(data, dict) else type(data)(attrs=data.attrs, **groups)
         if source.tree is not None:
-            root = source.tree.root
-            groups = {node.path: cut(node.to_dataset(), node.name or "") for node in root.subtree}
-            return xr.DataTree.from_dict(groups, name=root.name)[source.tree.path]
+            return _trimmed_tree(source.tree, source.group or "/", cut)
         draws = cut(source.draws if source.array is None else posterior.dataset)
         if source.array is None:
             return draws
         (array,) = draws.data_vars.values()
         return array.rename(source.array.name)
+
+
+def _trimmed_tree(tree: xr.DataTree, group_path: str, cut: Cut) -> Data:
+    """Only the draws' relatives are cut, as a tree may hold other runs."""
+    run = PurePosixPath("/", group_path).parent
+    groups = {}
+    for node in tree.root.subtree:
+        group = indexed(node.to_dataset(), node.sizes)
+        path = PurePosixPath(node.path)
+        groups[node.path] = cut(group, path.name) if run in (path, path.parent) else group
+    trimmed = xr.DataTree.from_dict(groups, name=tree.root.name)
+    trimmed.encoding = tree.root.encoding
+    return trimmed[tree.path]

@@ -1,7 +1,6 @@
 """The descriptions of the keywords that many functions share, written once."""
 
 import inspect
-import textwrap
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -37,5 +36,5 @@ def documented(function: Function) -> Function:
     parameters = inspect.signature(function).parameters
     shared = "\n".join(f"{name} : {text}" for name, text in _KEYWORDS.items() if name in parameters)
     text = inspect.cleandoc(function.__doc__ or "")
-    function.__doc__ = text.replace("{data}", _DATA).replace("{shared}", textwrap.dedent(shared))
+    function.__doc__ = text.replace("{data}", _DATA).replace("{shared}", shared)
     return function

@@ -29,7 +29,7 @@ def in_slabs(posterior: Posterior, *, lazy: bool, cleanup: ExitStack) -> dict[Ha
     is_large = sum(variable.nbytes for variable in posterior.variables.values()) > SLAB_BYTES
     slabs = {}
     for name, variable in posterior.variables.items():
-        if variable.size and (variable.chunks or ((is_large or lazy) and _is_on_disk(variable))):
+        if variable.size and (variable.chunks or ((is_large or lazy) and is_on_disk(variable))):
             slabs[name] = _slabs(variable, posterior.cell_sizes(name), lazy, cleanup)
     return slabs
 
@@ -38,7 +38,7 @@ def read_cells(posterior: Posterior, name: Hashable, positions: Integers) -> Flo
     """A few of a variable's cells as (cell, chain, draw), reading no stored chunk twice."""
     variable, sizes = posterior.variables[name], posterior.cell_sizes(name)
     is_stored_in_chunks = variable.chunks is None and variable.encoding.get("preferred_chunks")
-    if is_stored_in_chunks and variable.nbytes > SLAB_BYTES and _is_on_disk(variable):
+    if is_stored_in_chunks and variable.nbytes > SLAB_BYTES and is_on_disk(variable):
         variable = variable.chunk(_stored_chunks(variable))
     indices = (np.unravel_index(position, tuple(sizes.values())) for position in positions)
     cells = [
@@ -48,10 +48,8 @@ def read_cells(posterior: Posterior, name: Hashable, positions: Integers) -> Flo
     return np.array(scheduler.compute(cells, "Reading") if variable.chunks else cells, np.float64)
 
 
-def _is_on_disk(variable: Variable) -> bool:
+def is_on_disk(variable: Variable) -> bool:
     """xarray does not say. But two slices of an array in memory share it, and two reads do not."""
-    if not variable.encoding:
-        return False
     corner = (slice(1),) * variable.ndim
     return not np.shares_memory(variable[corner].data, variable[corner].data)
 

@@ -33,8 +33,8 @@ ALARMS = {
     ),
     Reason.unvisited_region: (
         "Half of a chain stayed on one side of the quantile in question, such as the 5% tail, so "
-        "its efficiency there is unknown. Run longer chains; if it persists, the sampler has "
-        'trouble reaching that region. convention="arviz" gives a rough number.'
+        "its efficiency there is unknown. If R-hat is fine, run longer chains; if not, the "
+        'sampler has trouble reaching that region. convention="arviz" gives a rough number.'
     ),
 }
 """The reasons that warn. The others are properties of healthy draws."""

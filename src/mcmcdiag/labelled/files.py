@@ -12,6 +12,8 @@ PathLike: TypeAlias = str | os.PathLike[str]
 
 def as_path(path: PathLike) -> Path:
     """With a leading ``~`` expanded, unless a file really has that name."""
+    if not isinstance(path, str | os.PathLike):
+        raise TypeError(f"Expected a path, not a {type(path).__name__}.")
     return Path(path) if os.path.lexists(path) else Path(os.path.expanduser(path))
 
 
@@ -28,12 +30,25 @@ def open_tree(path: Path) -> xr.DataTree:
     except (OSError, ValueError, TypeError, LookupError) as error:
         kind = "Zarr store" if path.is_dir() else "netCDF file"
         cause = str(error).strip().partition("\n")[0]
-        raise ValueError(f"Cannot read {path}: it is not a whole {kind} ({cause}).") from error
+        raise ValueError(
+            f"Cannot read {path}: it is damaged, or not a {kind} ({cause})."
+        ) from error
+
+
+class _DatesWherePossible(xr.coders.CFDatetimeCoder):
+    """Units such as "days since treatment" leave a number, and do not spoil the whole file."""
+
+    def decode(self, variable: Any, name: Any = None) -> Any:
+        try:
+            return super().decode(variable, name)
+        except ValueError:
+            return variable
 
 
 def _open(path: Path) -> xr.DataTree:
     settings: dict[str, Any] = {
         "create_default_indexes": False,
+        "decode_times": _DatesWherePossible(),
         # Draws whose units are "days" are numbers.
         "decode_timedelta": xr.coders.CFTimedeltaCoder(decode_via_units=False),
     }

@@ -109,7 +109,7 @@ def _from_groups(groups: Mapping[str, xr.Dataset], group: str, what: str) -> Sou
 
 def _from_tree(tree: xr.DataTree, group: str, what: str) -> Source:
     nodes = dict(tree.subtree_with_keys)
-    node = nodes.get(group.strip("/") or ".")
+    node = nodes.get(str(group).strip("/") or ".")
     if node is None and tree.data_vars and group in (POSTERIOR, tree.name):
         node = tree
     if node is None:

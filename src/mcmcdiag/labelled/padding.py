@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 
 from mcmcdiag.core.arrays import Integers
-from mcmcdiag.labelled.selection import Posterior, Variable, indexed
+from mcmcdiag.labelled.selection import Posterior, Variable, unstacked
 
 _VALUES_PER_READ = 4_000_000
 
@@ -53,22 +53,24 @@ class Cut:
             self._chain: slice(None) if lengths.all() else lengths.nonzero()[0],
             self._draw: slice(int(lengths[lengths > 0].min())),
         }
-        self._family = _family(posterior.source.group or "")
+        self._stage = _stage((posterior.source.group or "").rpartition("/")[2])
 
     def __call__(self, group: xr.Dataset, name: str | None = None) -> xr.Dataset:
-        """Cut a group as far as it belongs to the same run."""
-        family = self._family if name is None else _family(name)
-        dims = [self._chain, self._draw] if family == self._family else []
-        if (family, self._family) == ("warmup", "posterior"):
+        """Cut the draws, or a named group beside them as far as it shares chains and draws."""
+        stage = self._stage if name is None else _stage(name)
+        dims = [self._chain, self._draw] if stage == self._stage else []
+        if (stage, self._stage) == ("warmup", "posterior"):
             dims = [self._chain]
-        group = indexed(group, group.sizes)
-        if self._chain in dims and self._chain in group.sizes and self._chain not in group.coords:
+        group = unstacked(group, (self._chain, self._draw))
+        dims = [dim for dim in dims if group.sizes.get(dim) == self._sizes[dim]]
+        if (
+            self._chain in dims and self._chain not in group.coords
+        ):  # so that chains keep their names
             group = group.assign_coords({self._chain: np.arange(group.sizes[self._chain])})
-        return group.isel(
-            {dim: self._kept[dim] for dim in dims if group.sizes.get(dim) == self._sizes[dim]}
-        )
+        return group.isel({dim: self._kept[dim] for dim in dims})
 
 
-def _family(group: str) -> str:
-    """Warm-up and prior groups have draws of their own."""
-    return next((kind for kind in ("warmup", "prior") if kind in group.split("_")), "posterior")
+def _stage(group: str) -> str:
+    """Warm-up and prior groups have draws of their own. `log_prior` is at the posterior's."""
+    words = [] if group == "log_prior" else group.split("_")
+    return next((stage for stage in ("warmup", "prior") if stage in words), "posterior")

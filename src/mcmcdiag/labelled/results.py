@@ -115,8 +115,11 @@ class Diagnosis:
             labels = {dim: np.asarray(labels) for dim, labels in self.diagnostic.new_dims.items()}
             coords = coords.assign_coords(labels)
         variables = {name: self._variable(name, output) for name in self.cells}
-        attrs = {"skipped_variables": ", ".join(map(str, posterior.skipped))}
-        return xr.Dataset(variables, coords.coords, attrs if posterior.skipped else None)
+        return xr.Dataset(variables, coords.coords, self._attrs())
+
+    def _attrs(self) -> dict[Hashable, str]:
+        skipped = self.posterior.skipped
+        return {"skipped_variables": ", ".join(map(str, skipped))} if skipped else {}
 
     def _variable(self, name: Hashable, output: Output) -> Variable:
         diagnostic, posterior = self.diagnostic, self.posterior
@@ -154,6 +157,5 @@ class Diagnosis:
         )
         labels = [label for name in self.cells for label in cell_labels(self.posterior, name)]
         frame = pd.DataFrame(values, pd.Index(labels, name="cell"), list(columns), copy=False)
-        if self.posterior.skipped:
-            frame.attrs["skipped_variables"] = ", ".join(map(str, self.posterior.skipped))
+        frame.attrs = self._attrs()
         return frame, reasons

@@ -39,11 +39,23 @@ class Posterior:
 
     @cached_property
     def sampler_statistics(self) -> xr.Dataset | None:
-        """The sampler's statistics at the selected chains and draws, if there are any."""
-        statistics = self.source.sampler_statistics
-        if statistics is None or not all(dim in statistics.sizes for dim in self.sample_dims):
+        """The sampler's statistics over the same chains and draws, if it has any on those dims."""
+        statistics, dims = self.source.sampler_statistics, self.sample_dims
+        if statistics is None:
             return None
-        return self.selection.same_draws(statistics, self.sample_dims)
+        names = zip(("chain", "draw"), dims, strict=True)
+        statistics = statistics.rename(
+            {
+                old: new
+                for old, new in names
+                if old in statistics.sizes and new not in statistics.sizes
+            }
+        )
+        try:
+            statistics = indexed(self.selection.same_draws(statistics, dims), dims)
+        except ValueError:
+            return None
+        return _narrowed(statistics, indexed(self.dataset, dims), dims)
 
     @cached_property
     def variables(self) -> dict[Hashable, Variable]:
@@ -206,6 +218,20 @@ def indexed(dataset: xr.Dataset, dims: Iterable[Hashable]) -> xr.Dataset:
     return dataset.assign_coords(xr.Coordinates(labels)) if labels else dataset
 
 
+def _narrowed(
+    statistics: xr.Dataset, draws: xr.Dataset, dims: tuple[Hashable, Hashable]
+) -> xr.Dataset:
+    """Follow chains or a burn-in cut from the draws alone. Thinning hides no divergence."""
+    for dim in set(dims) & statistics.xindexes.keys() & draws.xindexes.keys():
+        labels, kept = statistics.indexes[dim], draws.indexes[dim]
+        if 0 < len(kept) < len(labels) and kept.isin(labels).all():
+            (found,) = labels.isin(kept).nonzero()
+            statistics = statistics.isel(
+                {dim: found if dim == dims[0] else slice(found[0], found[-1] + 1)}
+            )
+    return statistics
+
+
 def _flaw(variable: Variable, dims: Sequence[Hashable]) -> str | None:
     if not (isinstance(variable.dtype, np.dtype) and variable.dtype.kind in "biuf"):
         return f"holds {variable.dtype}"
@@ -218,8 +244,8 @@ def _with_sample_dims(dataset: xr.Dataset, dims: tuple[Hashable, Hashable]) -> x
     chain, draw = dims
     if chain in dataset.sizes and draw in dataset.sizes:
         return dataset
-    if stacked := _stacked_dim(dataset, dims):
-        return _unstacked(dataset, stacked, dims)
+    if _stacked_dim(dataset, dims):
+        return unstacked(dataset, dims)
     one_chain = chain == _ONLY_CHAIN or (chain in dataset.coords and dataset[chain].ndim == 0)
     if one_chain and draw in dataset.sizes:
         return dataset.expand_dims([chain])
@@ -236,7 +262,10 @@ def _stacked_dim(dataset: xr.Dataset, dims: tuple[Hashable, Hashable]) -> Hashab
     return chain[0] if len(chain) == 1 and chain == draw and chain[0] not in dims else None
 
 
-def _unstacked(dataset: xr.Dataset, stacked: Hashable, dims: Sequence[Hashable]) -> xr.Dataset:
+def unstacked(dataset: xr.Dataset, dims: tuple[Hashable, Hashable]) -> xr.Dataset:
+    """With chain and draw as dims again, if they were stacked."""
+    if not (stacked := _stacked_dim(dataset, dims)):
+        return dataset
     if dims[0] not in dataset.xindexes:
         dataset = dataset.set_xindex(dims)
     index: Any = dataset.indexes[stacked]

@@ -38,7 +38,7 @@ def rounded(column: str, value: float, digits: int = 4) -> str:
         return f"{value:.3f}"
     if column.startswith("ess"):
         return str(int(value))  # down, so that 399.6 does not seem to meet a target of 400
-    return f"{value:.2g}" if column.startswith("mcse") else f"{value:.{digits}g}"
+    return f"{value:.2g}" if column.startswith("mcse") else f"{value:z.{digits}g}"
 
 
 def summary_as_text(frame: pd.DataFrame, reasons: Codes) -> pd.DataFrame:

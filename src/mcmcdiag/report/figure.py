@@ -85,6 +85,8 @@ def _overview(axes: Axes, report: "Report") -> None:
     worst = outside[np.r_[ess[outside].argsort()[:10], r_hat[outside].argsort()[-10:]]]
     axes.plot(ess[worst], r_hat[worst], "X", color=_VERMILION, markeredgewidth=0, markersize=7)
     axes.plot([], [], " ", label=f"not estimable: {np.count_nonzero(~placed):,}")
+    if not placed.any():
+        axes.text(0.25, 0.3, "No cell has both numbers.", ha="center", transform=axes.transAxes)
     limits = f"R-hat {report.max_rhat:g}, ESS {report.min_ess:.12g}"
     axes.axhline(report.max_rhat, color="0.35", linestyle="--", linewidth=1, label=limits)
     axes.axvline(report.min_ess, color="0.35", linestyle="--", linewidth=1)

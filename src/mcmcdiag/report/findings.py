@@ -48,6 +48,7 @@ class CellFindings:
     def __init__(self, cells: JudgedCells, *, longer_run_may_help: bool) -> None:
         self._cells, self._thresholds = cells, cells.thresholds
         self._longer_run_may_help = longer_run_may_help
+        self._saw_divergence_flags = "diverging" in (cells.posterior.sampler_statistics or ())
         found = [members for cause in _DISAGREEMENTS if len(members := cells.having(cause))]
         self._disagreeing = sorted(found, key=lambda members: -cells.r_hat[members[0]])
         moving = cells.worst_first[cells.cause[cells.worst_first] > Cause.stuck_chain]
@@ -98,7 +99,7 @@ class CellFindings:
             yield Finding(
                 "fail",
                 "stuck_chain",
-                f"{who} stuck at one value for half the run or more in {self._named(stuck)}. "
+                f"{who} stuck, or nearly so, in {self._named(stuck)}. "
                 "Check the starting point, and reparameterise if it recurs.",
             )
 
@@ -106,6 +107,8 @@ class CellFindings:
         worst, max_rhat = int(cells[0]), self._thresholds.max_rhat
         cause = Cause(self._cells.cause[worst])
         r_hat = rounded("r_hat", self._cells.r_hat[worst])
+        if float(r_hat) <= max_rhat:
+            r_hat = f"{self._cells.r_hat[worst]:.6f}"
         message = (
             f"The chains {_DISAGREEMENTS[cause]} in {counted(len(cells), 'cell')}: R-hat "
             f"reaches {r_hat} for {self._label(worst)} (limit {max_rhat:g})."
@@ -127,7 +130,8 @@ class CellFindings:
         )
         if self._longer_run_may_help and inspection.gains_from_more_draws(self.draws[worst]):
             needed = _rounded_up(self._cells.posterior.n_draws * min_ess / lowest)
-            message += f" About {needed:,} draws a chain should reach the target."
+            unless = "" if self._saw_divergence_flags else ", unless the sampler diverged"
+            message += f" About {needed:,} draws a chain should reach the target{unless}."
         elif self._cells.posterior.n_draws < 100:
             message += " The chains are too short to tell how well they mix."
         else:
@@ -154,8 +158,8 @@ class CellFindings:
             yield Finding(
                 "note",
                 "arviz_convention",
-                f'Judged by the "arviz" convention, because of ties, a missed tail or alternating '
-                f"draws: {self._named(fell_back)}.",
+                f"The default estimator gives NaN in {self._named(fell_back)}, for ties, a missed "
+                'tail or alternating draws, so the "arviz" convention stood in.',
             )
 
     def _heavy_tails(self) -> Iterator[Finding]:

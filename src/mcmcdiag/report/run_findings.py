@@ -1,15 +1,16 @@
 """What the shape of the run and the sampler's own statistics show."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Sequence
 
 import numpy as np
+import xarray as xr
 
 from mcmcdiag.core.arrays import AnyArray, Integers
 from mcmcdiag.core.draws import MIN_DRAWS
 from mcmcdiag.core.energy import e_bfmi
-from mcmcdiag.labelled.labels import counted, dim_labels, some_of
+from mcmcdiag.labelled.labels import counted, shortened, some_of
 from mcmcdiag.labelled.selection import Posterior
-from mcmcdiag.report.findings import Finding
+from mcmcdiag.report.findings import N_SHOWN, Finding
 
 MIN_E_BFMI = 0.3
 _N_CHAINS_NAMED = 8
@@ -39,6 +40,10 @@ def shape_findings(posterior: Posterior, finished: Integers) -> Iterator[Finding
     if n_draws < MIN_DRAWS:
         message = f"Too few draws to judge: {n_draws} a chain. Sample for longer."
         yield Finding("undetermined", "too_few_draws", message)
+    if skipped := posterior.skipped:
+        names = some_of([shortened(str(name)) for name in skipped[:N_SHOWN]], len(skipped))
+        message = f"Not judged, as they are not real-valued draws: {names}."
+        yield Finding("note", "skipped_variables", message)
     if posterior.source.library == "emcee":
         message = "emcee's walkers are not independent chains, so R-hat and ESS look too good."
         yield Finding("note", "walkers", message)
@@ -46,8 +51,16 @@ def shape_findings(posterior: Posterior, finished: Integers) -> Iterator[Finding
 
 def sampler_findings(posterior: Posterior, finished: Integers) -> Iterator[Finding]:
     """Divergences, energy and tree depth, and which of them were not recorded."""
-    diverging, energy = _statistic(posterior, "diverging"), _statistic(posterior, "energy")
-    too_deep = _statistic(posterior, *_DEPTH_LIMIT_FLAGS)
+    statistics = posterior.sampler_statistics
+    if statistics is None and posterior.source.sampler_statistics:
+        message = "The sampler's statistics do not have the draws' dims, so were not checked."
+        yield Finding("undetermined", "unusable_statistics", message)
+        return
+    statistics = statistics or xr.Dataset()
+    diverging, energy, too_deep = (
+        _statistic(statistics, posterior.sample_dims, names)
+        for names in (["diverging"], ["energy"], _DEPTH_LIMIT_FLAGS)
+    )
     draws = counted(int(finished.sum()), "draw")
     if diverging is not None and (count := _n_flagged(diverging)):
         yield Finding(
@@ -60,7 +73,8 @@ def sampler_findings(posterior: Posterior, finished: Integers) -> Iterator[Findi
         chains = energy.astype(np.float64).transpose(0, 2, 1)
         fractions = np.array([np.fmin.reduce([e_bfmi(part) for part in c]) for c in chains])
         if len(low := (fractions < MIN_E_BFMI).nonzero()[0]):
-            names = dim_labels(posterior, posterior.sample_dims[0], low[:_N_CHAINS_NAMED])
+            labels = statistics.get_index(posterior.sample_dims[0])
+            names = list(map(str, labels[low[:_N_CHAINS_NAMED]]))
             yield Finding(
                 "fail",
                 "e_bfmi",
@@ -78,11 +92,11 @@ def sampler_findings(posterior: Posterior, finished: Integers) -> Iterator[Findi
         yield Finding("note", "missing_statistics", message)
 
 
-def _statistic(posterior: Posterior, *names: str) -> AnyArray | None:
-    """As (chain, draw, step method)."""
-    statistics, dims = posterior.sampler_statistics, posterior.sample_dims
-    for name in names:
-        variable = None if statistics is None else statistics.variables.get(name)
+def _statistic(
+    statistics: xr.Dataset, dims: Sequence[Hashable], names: Sequence[str]
+) -> AnyArray | None:
+    """The first that is recorded, as (chain, draw, step method)."""
+    for variable in map(statistics.variables.get, names):
         if variable is not None and variable.size and set(dims) <= set(variable.dims):
             values = variable.transpose(*dims, ...).values
             return values.reshape(*values.shape[:2], -1)

@@ -27,10 +27,9 @@ def scope(report: "Report") -> str:
     )
     if report.ok:
         r_hat, ess = np.fmax.reduce(report.evidence.r_hat), np.fmin.reduce(report.evidence.ess)
-        words += (
-            f" R-hat is at most {rounded('r_hat', r_hat)} (limit {report.max_rhat:g}) and ESS at "
-            f"least {rounded('ess', ess)} (target {report.min_ess:.12g}). {CAVEAT}"
-        )
+        if not np.isnan(r_hat):  # as when only an odd chain's middle draw differs
+            words += f" R-hat is at most {rounded('r_hat', r_hat)} (limit {report.max_rhat:g})."
+        words += f" ESS is at least {rounded('ess', ess)} (target {report.min_ess:.12g}). {CAVEAT}"
     return words
 
 
@@ -48,5 +47,5 @@ def worst_cells(report: "Report", n_rows: int) -> tuple[str, pd.DataFrame]:
     n_cells = len(report.cells)
     caption = f"{counted(n_cells, 'cell')} need{'s' * (n_cells == 1)} attention"
     if n_cells > len(rows):
-        caption += f"; the worst {len(rows)} (all are in report.cells)"
+        caption += f"; the worst {len(rows)}"
     return caption, pd.DataFrame(columns)

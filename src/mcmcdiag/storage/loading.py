@@ -41,32 +41,45 @@ def load(path: PathLike) -> xr.DataTree:
     with open_tree(path) as tree:
         saved = _saved_in(tree, path)
         stands_alone = layout.FORMAT_ATTRIBUTE in tree.attrs
-    if saved is None or not stands_alone:
-        return _for_posterior(path, saved)
+        if saved is None or not stands_alone:
+            return _for_posterior(path, tree, saved)
     attrs = saved[layout.VALUES].attrs
     if "source_fingerprint" in attrs:
-        source = path.parent / attrs["source_folder"] / attrs["source_file"]
-        with contextlib.suppress(OSError, ImportError):  # draws out of reach contradict nothing
-            if layout.file_fingerprint(source, attrs) != attrs["source_fingerprint"]:
-                raise _stale(source)
+        recorded = path.parent / attrs["source_folder"] / attrs["source_file"]
+        # The two files may have been renamed together.
+        namesake = path.with_name(path.name.removesuffix(f".{layout.SUFFIX}") + recorded.suffix)
+        found = {}
+        for source in dict.fromkeys([recorded, namesake] if namesake != path else [recorded]):
+            with contextlib.suppress(OSError, ImportError):  # draws out of reach contradict nothing
+                found[layout.file_fingerprint(source, attrs)] = source
+        if found and attrs["source_fingerprint"] not in found:
+            raise _stale(next(iter(found.values())))
     return saved
 
 
-def _for_posterior(path: Path, embedded: xr.DataTree | None) -> xr.DataTree:
+def _for_posterior(path: Path, tree: xr.DataTree, embedded: xr.DataTree | None) -> xr.DataTree:
     candidates = [] if embedded is None else [embedded]
     if (sidecar := layout.beside(path)).exists():
-        with open_tree(sidecar) as tree:
-            candidates += filter(None, [_saved_in(tree, sidecar)])
-    candidates.sort(key=lambda saved: saved[layout.VALUES].attrs["created_at"], reverse=True)
-    whole = [saved for saved in candidates if saved[layout.VALUES].attrs["scope"] == "whole"]
-    for saved in whole:
+        unreadable = [ValueError] if candidates else []  # it need not block the embedded ones
+        with contextlib.suppress(*unreadable), open_tree(sidecar) as beside:
+            candidates += filter(None, [_saved_in(beside, sidecar)])
+    is_stale = False
+    for saved in sorted(candidates, key=lambda saved: saved[layout.VALUES].attrs["created_at"])[
+        ::-1
+    ]:
         attrs = saved[layout.VALUES].attrs
-        if layout.file_fingerprint(path, attrs) == attrs["fingerprint"]:
-            return saved
-    if whole:
+        if attrs["scope"] == "whole" and layout.is_main_group(tree, attrs["source_group"]):
+            if layout.file_fingerprint(path, attrs) == attrs["fingerprint"]:
+                return saved
+            is_stale = True
+    if is_stale:
         raise _stale(path)
     partial = sidecar if candidates else layout.beside(path, "subset")
-    hint = f" {partial.name} covers a subset; load it by its own path." if partial.exists() else ""
+    hint = (
+        f" {partial.name} covers a subset or other draws; load it by its own path."
+        if partial.exists()
+        else ""
+    )
     raise FileNotFoundError(
         f"No diagnostics are saved for all of {path}. Run mcmcdiag.save on it first.{hint}"
     )

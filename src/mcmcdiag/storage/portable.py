@@ -10,13 +10,20 @@ import xarray as xr
 from mcmcdiag.labelled.selection import Variable
 
 
+def refuse_unsavable_names(dataset: xr.Dataset) -> None:
+    """A slash would start a group."""
+    for name in (*dataset.variables, *dataset.sizes):
+        if "/" in str(name):
+            raise ValueError(f"netCDF cannot store the name {name!r}. Rename it without the slash.")
+
+
 def portable(dataset: xr.Dataset) -> xr.Dataset:
     """A MultiIndex becomes its levels; labels of other exotic kinds become text."""
     stacked = [dim for dim in dataset.sizes if isinstance(dataset.indexes.get(dim), pd.MultiIndex)]
     dataset = dataset.reset_index(stacked)
     return xr.Dataset(
-        {name: _variable(dataset.variables[name]) for name in dataset.data_vars},
-        {name: _variable(dataset.variables[name]) for name in dataset.coords},
+        {str(name): _variable(dataset.variables[name]) for name in dataset.data_vars},
+        {str(name): _variable(dataset.variables[name]) for name in dataset.coords},
         _attributes(dataset.attrs),
     )
 
@@ -28,11 +35,23 @@ def _variable(variable: Variable) -> Variable:
     if values.dtype.kind in "OTU" and not is_calendar:
         values = np.array([str(label) for label in values.flat], object).reshape(values.shape)
         values = values if values.size else values.astype(str)
-    return xr.Variable(variable.dims, values, _attributes(variable.attrs))
+    return xr.Variable(variable.dims, _with_usual_floats(values), _attributes(variable.attrs))
 
 
 def _attributes(attrs: Mapping[Any, Any]) -> dict[str, Any]:
-    return {str(name): value if _is_numeric(value) else str(value) for name, value in attrs.items()}
+    return {str(name): _attribute(value) for name, value in attrs.items()}
+
+
+def _attribute(value: Any) -> Any:
+    if not _is_numeric(value):
+        return str(value)
+    return _with_usual_floats(value) if isinstance(value, np.ndarray | np.generic) else value
+
+
+def _with_usual_floats(values: Any) -> Any:
+    """The netCDF library crashes on float16, and has no long double."""
+    is_unusual = values.dtype.kind == "f" and values.itemsize not in (4, 8)
+    return values.astype(np.float64) if is_unusual else values
 
 
 def _is_numeric(value: Any) -> bool:

@@ -5,16 +5,21 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from mcmcdiag.diagnostics.overview import SUMMARY
 from mcmcdiag.diagnostics.shared_docs import documented
+from mcmcdiag.labelled.chunks import is_on_disk
 from mcmcdiag.labelled.files import PathLike, as_path
 from mcmcdiag.labelled.inputs import POSTERIOR, Data
 from mcmcdiag.labelled.results import Diagnosis
 from mcmcdiag.labelled.selection import Coords, Dims, Filter, Names, Posterior, Selection
 from mcmcdiag.options import ConventionName
 from mcmcdiag.storage import layout, writers
-from mcmcdiag.storage.portable import portable
+from mcmcdiag.storage.portable import portable, refuse_unsavable_names
 from mcmcdiag.version import __version__
+
+_OTHER_FORMATS = (".csv", ".html", ".json", ".parquet", ".txt", ".xlsx", ".zarr")
 
 
 @documented
@@ -32,8 +37,8 @@ def save(
 ) -> Path:
     """Save the `summary` and its reasons, by default beside the posterior, and return the path.
 
-    ``fit.nc`` gets ``fit.diagnostics.nc``, and is only read. Draws that are not all of the file's,
-    such as a selection, get ``fit.subset.diagnostics.nc``. A failed save changes nothing.
+    ``fit.nc`` gets ``fit.diagnostics.nc``, and is only read. A selection or slice of its draws
+    gets ``fit.subset.diagnostics.nc``. A failed save changes nothing.
 
     Parameters
     ----------
@@ -64,6 +69,7 @@ def save(
         attrs = _provenance(posterior, origin)
         target = _target(given, origin, attrs, embed=embed)
         SUMMARY.refuse_clashes(posterior)
+        refuse_unsavable_names(posterior.dataset)
         diagnosis = Diagnosis(SUMMARY, posterior, convention)
         if origin is not None:
             attrs["source_folder"] = _relative_folder(origin, target)
@@ -103,31 +109,59 @@ def _provenance(posterior: Posterior, origin: Path | None) -> dict[str, Any]:
         "chain_dim": str(posterior.sample_dims[0]),
         "draw_dim": str(posterior.sample_dims[1]),
     }
-    is_whole = selection.var_names is None and not selection.coords
-    if origin is not None:
-        attrs["source_file"] = Path(os.path.abspath(origin)).name
-        if is_whole and origin == posterior.source.path:
-            attrs["source_fingerprint"] = attrs["fingerprint"]
-        elif found := layout.file_fingerprint(origin, attrs):
-            attrs["source_fingerprint"] = found
-        is_whole = attrs.get("source_fingerprint") == attrs["fingerprint"]
-    return attrs | {"scope": "whole" if is_whole else "subset"}
+    is_selection = selection.var_names is not None or bool(selection.coords)
+    if origin is None:
+        return attrs | {"scope": "subset" if is_selection else "whole"}
+    attrs["source_file"] = Path(os.path.abspath(origin)).name
+    if origin == posterior.source.path and not is_selection:
+        return attrs | {"scope": "whole", "source_fingerprint": attrs["fingerprint"]}
+    in_file = layout.file_fingerprint(origin, attrs)
+    if in_file is None or _contradicts(posterior, origin, attrs["source_group"]):
+        return attrs | {"scope": "other"}
+    scope = "whole" if in_file == attrs["fingerprint"] else "subset"
+    return attrs | {"scope": scope, "source_fingerprint": in_file}
+
+
+def _contradicts(posterior: Posterior, origin: Path, group: str) -> bool:
+    """Whether a variable has the shape of the file's but other draws: one of them has changed."""
+    with Selection(group=group, sample_dims=posterior.sample_dims).open(origin) as stored:
+        for name, variable in posterior.variables.items():
+            original = stored.variables.get(name)
+            if original is None or not variable.size or original.sizes != variable.sizes:
+                continue
+            if variable.chunks is None and not is_on_disk(variable):  # it may be edited anywhere
+                draws = variable.transpose(*original.dims).values, original[...].values
+            else:
+                draws = layout.landmarks(posterior, name), layout.landmarks(stored, name)
+            if not np.array_equal(*draws, equal_nan=True):
+                return True
+    return False
 
 
 def _target(given: Path | None, origin: Path | None, attrs: dict[str, Any], *, embed: bool) -> Path:
     """Where to write. Whatever would stop the save is found here, before the long computation."""
     if given is not None and not embed:
         writers.refuse_foreign_file(given)
+        if given.suffix.lower() in _OTHER_FORMATS:
+            raise ValueError(
+                f"Cannot write {given}: diagnostics are saved as netCDF (.nc). For other formats, "
+                "write the DataFrame from mcmcdiag.table."
+            )
         return given
     if origin is None:
         raise ValueError("These draws have no file behind them, so save() needs a path.")
+    if attrs["scope"] == "other":
+        raise ValueError(
+            f"These draws are not those now in {origin}: one or the other has changed since it was "
+            "opened. Open it again, or give their diagnostics a path of their own."
+        )
     if embed:
-        if attrs["scope"] != "whole":
+        if attrs["scope"] == "subset":
             raise ValueError(
-                f"These draws are a subset of those in {origin}, or differ from them, so their "
-                "diagnostics cannot be embedded there. Save them to a file of their own."
+                f"These draws are a subset of those in {origin}, so their diagnostics cannot be "
+                "embedded there. Save them to a file of their own."
             )
-        writers.refuse_unfit_host(origin)
+        writers.refuse_unfit_host(origin, attrs["source_group"])
         return origin
     group = attrs["source_group"]
     qualifiers = [] if group in (POSTERIOR, "/") else group.split("/")

@@ -9,6 +9,7 @@ import os
 import shutil
 import stat
 import tempfile
+import warnings
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -36,7 +37,7 @@ def refuse_foreign_file(path: Path) -> None:
     )
 
 
-def refuse_unfit_host(path: Path) -> None:
+def refuse_unfit_host(path: Path, group: str) -> None:
     """Embedding needs a writable file with groups, in which the two names are free or ours."""
     import h5py
 
@@ -45,6 +46,11 @@ def refuse_unfit_host(path: Path) -> None:
     if path.is_file() and not h5py.is_hdf5(path):
         raise ValueError(f"Cannot embed in {path}: netCDF-3 has no groups. Save beside it instead.")
     with open_tree(path) as tree:
+        if not layout.is_main_group(tree, group):
+            raise ValueError(
+                f"Only the posterior's diagnostics can be embedded in {path}, not those of "
+                f"{group!r}. Save them beside it instead."
+            )
         for name in layout.GROUPS:
             is_ours = name in tree.children and layout.FORMAT_ATTRIBUTE in tree[name].attrs
             if name in tree.sizes or (name in tree and not is_ours):
@@ -105,7 +111,8 @@ def embed_in_zarr(groups: Groups, path: Path) -> None:
                 origin.rename(target)
                 undo.callback(target.rename, origin)
             if metadata.consolidated_metadata is not None:
-                zarr.consolidate_metadata(path)
+                with warnings.catch_warnings(action="ignore"):  # about a choice that is the user's
+                    zarr.consolidate_metadata(path)
             undo.pop_all()
 
 

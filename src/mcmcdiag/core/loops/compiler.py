@@ -20,7 +20,7 @@ def loop(
     """
 
     def compile_loop(function: Function) -> Function:
-        options = {"nogil": nogil, "error_model": "numpy", "no_cfunc_wrapper": True}
+        options = {"nogil": nogil, "error_model": "numpy"}
         options |= {"fastmath": {"reassoc", "contract"}} if sums else {}
         try:
             compiled = numba.njit(cache=True, **options)(function)
@@ -37,8 +37,7 @@ def loop(
 
 def helper(function: Function) -> Function:
     """Compile as part of the loops that call it, with the exact arithmetic that it spells out."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast("Function", numba.njit(fastmath=False, error_model="numpy", **options)(function))
+    return cast("Function", numba.njit(fastmath=False, error_model="numpy")(function))
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]

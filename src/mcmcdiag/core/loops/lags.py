@@ -125,8 +125,9 @@ def correlate(
                 if lag % 2 and not rho[row, lag - 1] + rho[row, lag] > 0:
                     runs_on = False
                 lag += 1
-            if n_lags < length and lag == 8 and rho[row, 7] > 1 - 24 / n_lags:
-                runs_on = False  # at this rate of decay the FFT will be needed anyway
+            # Decaying this slowly, rho would still be 0.03 at the last lag: leave it to the FFT.
+            if n_lags < length and lag == 8 and rho[row, 7] > 0.03 ** (7 / n_lags):
+                runs_on = False
         rho[row, lag] = rho[row, lag + 1] = np.nan
 
 
