@@ -1,5 +1,7 @@
 """The command line."""
 
+import atexit
+import gc
 import json
 import shutil
 import sys
@@ -111,6 +113,7 @@ class _Run:
 @click.version_option(mcmcdiag.__version__)
 def main() -> None:
     """Can these MCMC draws be trusted? Reads netCDF files and Zarr stores."""
+    atexit.register(gc.freeze)  # or collecting Numba's objects at exit takes a fifth of the run
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")
 

@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -37,7 +38,7 @@ def loop(
 
 def helper(function: Function) -> Function:
     """Compile as part of the loops that call it, with the exact arithmetic that it spells out."""
-    return cast("Function", numba.njit(fastmath=False, error_model="numpy")(function))
+    return cast("Function", register_jitable(fastmath=False, error_model="numpy")(function))
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]

@@ -7,7 +7,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from mcmcdiag.core.arrays import Floats
+from mcmcdiag.core.arrays import AnyArray, Floats
 from mcmcdiag.core.loops.compiler import helper, loop
 
 __all__ = ["extremes", "gather"]
@@ -30,8 +30,13 @@ def _prefetch(typing_context: Any, address: Any) -> Any:
     return types.void(types.intp), emit
 
 
-@loop((types.Array(types.float64, 3, "A", readonly=True), types.float64[:, ::1]))
-def gather(block: Floats, values: Floats) -> None:
+@loop(
+    *(
+        (types.Array(kind, 3, "A", readonly=True), types.float64[:, ::1])
+        for kind in (types.float64, types.float32, types.int64)
+    )
+)
+def gather(block: AnyArray, values: Floats) -> None:
     """(cell, chain, draw) in any layout to (cell, position).
 
     Samplers store cells side by side, so successive draws lie too far apart for the processor to
