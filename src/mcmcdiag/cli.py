@@ -113,7 +113,9 @@ class _Run:
 @click.version_option(mcmcdiag.__version__)
 def main() -> None:
     """Can these MCMC draws be trusted? Reads netCDF files and Zarr stores."""
-    atexit.register(gc.freeze)  # or collecting Numba's objects at exit takes a fifth of the run
+    # Collecting the libraries' objects, mostly at exit, would take a fifth of a small run.
+    gc.freeze()
+    atexit.register(gc.freeze)
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")
 

@@ -27,11 +27,12 @@ def both(name, **keywords):
     return partial(getattr(mcmcdiag, name), **keywords), partial(getattr(az, name), **keywords)
 
 
+SUMMARIES = {
+    "`summary`": mcmcdiag.summary,
+    '`summary`, `convention="arviz"`': partial(mcmcdiag.summary, convention="arviz"),
+    "`table`": mcmcdiag.table,
+}
 PEERS = {
-    "`summary`": both("summary"),
-    "`summary`, ArviZ not rounding": (mcmcdiag.summary, partial(az.summary, round_to="none")),
-    '`summary`, `convention="arviz"`': (partial(mcmcdiag.summary, convention="arviz"), az.summary),
-    "`table`": (mcmcdiag.table, az.summary),
     "`check`": (mcmcdiag.check, lambda ds: (az.rhat(ds), az.ess(ds), az.ess(ds, method="tail"))),
     "`rhat`": both("rhat"),
     "`rhat` identity": both("rhat", method="identity"),
@@ -80,18 +81,20 @@ def functions():
     blackjax = blackjax_peers(large.x.values)
     floor = partial(read_and_sort, large.x.values)
     yield "call", "time", "ArviZ", "faster", "than BlackJAX", "over read and sort", "eight schools"
-    for name, (ours, theirs) in PEERS.items():
-        on_small = race(partial(ours, small), partial(theirs, small), turn=0.1)
-        others = [blackjax[name]] if name in blackjax else []
-        us, arviz, least, *jax = race(partial(ours, large), partial(theirs, large), floor, *others)
-        yield (
-            *(name, duration(us), duration(arviz), ratio(arviz / us)),
-            *(
-                ratio(jax[0] / us) if jax else "",
-                ratio(us / least),
-                ratio(on_small[1] / on_small[0]),
-            ),
-        )
+    races = [(SUMMARIES, az.summary), *(({n: ours}, peer) for n, (ours, peer) in PEERS.items())]
+    for ours, theirs in races:
+        calls = [theirs, *ours.values()]
+        on_small = race(*(partial(call, small) for call in calls), turn=0.1)
+        others = [floor, *(blackjax[name] for name in ours if name in blackjax)]
+        on_large = race(*(partial(call, large) for call in calls), *others)
+        least, *jax = on_large[len(calls) :]
+        for place, name in enumerate(ours, start=1):
+            us, arviz = on_large[place], on_large[0]
+            yield (
+                *(name, duration(us), duration(arviz), ratio(arviz / us)),
+                *(ratio(jax[0] / us) if jax else "", ratio(us / least)),
+                ratio(on_small[0] / on_small[place]),
+            )
     yield "NumPy's read and sort, one thread", duration(least), *[""] * 5
 
 
@@ -135,12 +138,15 @@ def interfaces():
         "Dask": lambda ds: ds.chunk({"cell": 1000} if "cell" in ds.dims else {}).mcmcdiag.summary,
         "`az.summary`, backend on": lambda ds: partial(with_backend, az.summary, ds),
     }
+    unrounded = partial(az.summary, round_to="none")
     yield "`summary` through", "time", "faster", "eight schools", "faster"
     columns = []
     for data in (headline(), eight_schools()):
         arviz, *ours = race(partial(az.summary, data), *(way(data) for way in ways.values()))
-        columns.append([(duration(us), ratio(arviz / us)) for us in ours])
-    for name, large, small in zip(ways, *columns, strict=True):
+        pairs = [(arviz, us) for us in ours]
+        pairs.append(race(partial(unrounded, data), partial(with_backend, unrounded, data)))
+        columns.append([(duration(us), ratio(arviz / us)) for arviz, us in pairs])
+    for name, large, small in zip([*ways, 'the same, `round_to="none"`'], *columns, strict=True):
         yield name, *large, *small
 
 

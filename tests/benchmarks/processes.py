@@ -13,6 +13,8 @@ from tests.benchmarks.timing import duration, race, ratio
 from tests.simulate import ar1, labelled
 
 EXAMPLE = str(Path(__file__).parents[2] / "example_netcdf" / "eight_schools_centered.nc")
+HEALTHY = EXAMPLE.replace("_centered", "_noncentered")
+SCRIPT = "import mcmcdiag, sys; print(mcmcdiag.table(sys.argv[1]).to_string())"
 ARVIZ = "import arviz as az, sys; print(az.summary(az.from_netcdf(sys.argv[1])).to_string())"
 
 # VmHWM, unlike getrusage, does not start from the parent's peak. It needs Linux.
@@ -56,6 +58,8 @@ def startup():
         cases = {
             "`mcmcdiag summary`, eight schools": (partial(command, "summary", EXAMPLE), arviz),
             "the same, compiling": (first_ever, arviz),
+            "`mcmcdiag.table` in a script": (partial(python, "-c", SCRIPT, EXAMPLE), arviz),
+            "`mcmcdiag check`, eight schools": (partial(command, "check", HEALTHY), arviz),
             "`mcmcdiag save`, eight schools": (
                 partial(command, "save", EXAMPLE, "-o", saved),
                 arviz,

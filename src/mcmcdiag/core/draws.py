@@ -40,7 +40,7 @@ class Draws:
         self.chains, self.halves, self._whole = _segments(self.n_chains, self.n_draws)
 
         self.values: Floats = scratch.take((self.n_cells, self.size))
-        if block.dtype in (np.float64, np.float32, np.int64) and block.flags.aligned:
+        if block.dtype in (np.float64, np.float32) and block.flags.aligned:
             loops.gather(block, self.values)
         else:
             self.values.reshape(block.shape)[...] = block

@@ -107,7 +107,8 @@ class Series(ABC):
         step = max(1, _FFT_BATCH_DRAWS // self.segments.size)
         for start in range(0, len(rows), step):
             spectra = np.fft.rfft(self.centred(rows[start : start + step], width))
-            power = loops.pooled_power(spectra.view(np.float64))
+            power = np.zeros((len(spectra), spectra.shape[-1]))
+            loops.add_power(spectra.view(np.float64), power)
             rho[start : start + step] = np.fft.irfft(power, width)[:, :n]
         intercept, slope = self._correlation_line(ddof)
         rho *= slope[rows, None]
@@ -171,9 +172,9 @@ class Measured(Series):
 
     def centred(self, rows: Integers, width: int) -> Floats:
         offsets, segments = self._offsets_and_moments[0], self.segments
-        out = np.zeros((len(rows), segments.count, width))
+        out = np.zeros((len(rows), segments.count * width))
         loops.centre_rows(self.values(), rows, segments.starts, segments.length, offsets, out)
-        return out
+        return out.reshape(len(rows), segments.count, width)
 
     def is_uniform(self, rows: Integers) -> Flags:
         lowest, highest = loops.extremes(self.values()[rows])

@@ -12,10 +12,10 @@ if TYPE_CHECKING:
     from mcmcdiag.core.loops.bits import pack_bits as pack_bits
     from mcmcdiag.core.loops.estimators import geyer_time as geyer_time
     from mcmcdiag.core.loops.estimators import variances as variances
+    from mcmcdiag.core.loops.lags import add_power as add_power
     from mcmcdiag.core.loops.lags import centre_rows as centre_rows
     from mcmcdiag.core.loops.lags import correlate as correlate
     from mcmcdiag.core.loops.lags import moments as moments
-    from mcmcdiag.core.loops.lags import pooled_power as pooled_power
     from mcmcdiag.core.loops.lags import square_deviations as square_deviations
     from mcmcdiag.core.loops.ranks import fold_scores as fold_scores
     from mcmcdiag.core.loops.ranks import keep_positions as keep_positions

@@ -6,10 +6,10 @@ from mcmcdiag.core.arrays import Flags, Floats, Integers
 from mcmcdiag.core.loops.compiler import helper, loop
 
 __all__ = [
+    "add_power",
     "centre_rows",
     "correlate",
     "moments",
-    "pooled_power",
     "square_deviations",
 ]
 
@@ -74,21 +74,26 @@ def square_deviations(values: Floats, offsets: Floats, mean_squares: Floats, out
 
 
 @helper
-def _centre(values: Floats, starts: Integers, length: int, offsets: Floats, out: Floats) -> None:
+def _centre(
+    values: Floats, starts: Integers, length: int, offsets: Floats, out: Floats, width: int
+) -> None:
+    """Write each segment's deviations, `width` apart."""
     for segment in range(len(starts)):
         start, offset = starts[segment], offsets[segment]
         first_draw = values[start]
         for draw in range(length):
-            out[segment, draw] = _deviation(values[np.uint64(start + draw)], first_draw, offset)
+            deviation = _deviation(values[np.uint64(start + draw)], first_draw, offset)
+            out[np.uint64(segment * width + draw)] = deviation
 
 
-@loop(f"(f8[:, ::1], i8[::1], {_SEGMENTS}, f8[:, ::1], f8[:, :, ::1])")
+@loop(f"(f8[:, ::1], i8[::1], {_SEGMENTS}, f8[:, ::1], f8[:, ::1])")
 def centre_rows(
     values: Floats, rows: Integers, starts: Integers, length: int, offsets: Floats, out: Floats
 ) -> None:
-    """Write the given rows' deviations from their segment means."""
+    """Write the given rows' deviations from their segment means, spread evenly over `out`."""
+    width = out.shape[1] // len(starts)
     for index in range(len(rows)):
-        _centre(values[rows[index]], starts, length, offsets[rows[index]], out[index])
+        _centre(values[rows[index]], starts, length, offsets[rows[index]], out[index], width)
 
 
 @loop(f"(f8[:, ::1], {_SEGMENTS}, f8[:, ::1], f8[::1], f8[::1], f8[:, ::1])", sums=True)
@@ -105,10 +110,10 @@ def correlate(
     n_lags = rho.shape[1] - 2
     # Zeros between the segments let one long loop serve them all.
     width = length + min(n_lags, length)
-    flat = np.zeros(_EDGE + len(starts) * width + _EDGE)
-    padded = flat[_EDGE:-_EDGE].reshape(len(starts), width)
+    flat = np.empty(_EDGE + len(starts) * width + _EDGE)
+    flat[:] = 0
     for row in range(len(values)):
-        _centre(values[row], starts, length, offsets[row], padded)
+        _centre(values[row], starts, length, offsets[row], flat[_EDGE:], width)
         lag, runs_on = 0, True
         while lag < n_lags and runs_on:
             s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = 0.0
@@ -131,15 +136,13 @@ def correlate(
         rho[row, lag] = rho[row, lag + 1] = np.nan
 
 
-@loop("(f8[:, :, ::1],)")
-def pooled_power(spectra: Floats) -> Floats:
-    """Squared magnitudes summed over segments, from real and imaginary parts side by side."""
+@loop("(f8[:, :, ::1], f8[:, ::1])")
+def add_power(spectra: Floats, power: Floats) -> None:
+    """Add every segment's squared magnitudes, from real and imaginary parts side by side."""
     n_rows, n_segments, n_parts = spectra.shape
-    power = np.zeros((n_rows, n_parts // 2))
     for row in range(n_rows):
         for segment in range(n_segments):
             for index in range(n_parts // 2):
                 real = spectra[row, segment, np.uint64(2 * index)]
                 imaginary = spectra[row, segment, np.uint64(2 * index + 1)]
                 power[row, index] += real * real + imaginary * imaginary
-    return power

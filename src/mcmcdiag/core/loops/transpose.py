@@ -33,7 +33,7 @@ def _prefetch(typing_context: Any, address: Any) -> Any:
 @loop(
     *(
         (types.Array(kind, 3, "A", readonly=True), types.float64[:, ::1])
-        for kind in (types.float64, types.float32, types.int64)
+        for kind in (types.float64, types.float32)
     )
 )
 def gather(block: AnyArray, values: Floats) -> None:
