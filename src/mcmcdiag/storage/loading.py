@@ -63,10 +63,9 @@ def _for_posterior(path: Path, tree: xr.DataTree, embedded: xr.DataTree | None) 
         unreadable = [ValueError] if candidates else []  # it need not block the embedded ones
         with contextlib.suppress(*unreadable), open_tree(sidecar) as beside:
             candidates += filter(None, [_saved_in(beside, sidecar)])
+    candidates.sort(key=lambda saved: saved[layout.VALUES].attrs["created_at"], reverse=True)
     is_stale = False
-    for saved in sorted(candidates, key=lambda saved: saved[layout.VALUES].attrs["created_at"])[
-        ::-1
-    ]:
+    for saved in candidates:
         attrs = saved[layout.VALUES].attrs
         if attrs["scope"] == "whole" and layout.is_main_group(tree, attrs["source_group"]):
             if layout.file_fingerprint(path, attrs) == attrs["fingerprint"]:
@@ -74,15 +73,10 @@ def _for_posterior(path: Path, tree: xr.DataTree, embedded: xr.DataTree | None) 
             is_stale = True
     if is_stale:
         raise _stale(path)
-    partial = sidecar if candidates else layout.beside(path, "subset")
-    hint = (
-        f" {partial.name} covers a subset or other draws; load it by its own path."
-        if partial.exists()
-        else ""
-    )
-    raise FileNotFoundError(
-        f"No diagnostics are saved for all of {path}. Run mcmcdiag.save on it first.{hint}"
-    )
+    message = f"No diagnostics are saved for all of {path}. Run mcmcdiag.save on it first."
+    if (other := sidecar if candidates else layout.beside(path, "subset")).exists():
+        message += f" {other.name} covers a subset or other draws; load it by its own path."
+    raise FileNotFoundError(message)
 
 
 def _saved_in(tree: xr.DataTree, path: Path) -> xr.DataTree | None:
