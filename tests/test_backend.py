@@ -101,6 +101,11 @@ class TestOnArviz1:
         with pytest.raises(TypeError):
             az.summary(posterior)
 
+    def test_an_older_arviz_stats_is_refused(self, monkeypatch):
+        monkeypatch.setattr("mcmcdiag.backend.version", lambda name: "1.3.1")
+        with pytest.raises(ImportError, match=r"arviz-stats 1\.3\.2 or later"):
+            mcmcdiag.arviz_backend()
+
     def test_errors_are_arvizs(self, posterior):
         with mcmcdiag.arviz_backend(), pytest.raises(ValueError, match="Requested method"):
             az.rhat(posterior, method="best")

@@ -3,7 +3,11 @@
 from importlib.metadata import version
 from typing import Self
 
+from packaging.version import Version
+
 _SETTING = "stats.module"
+_OLDEST_STATS = "1.3.2"
+"""Earlier ones have another MCSE of the sd, so the backend would change their results."""
 
 
 class arviz_backend:
@@ -16,7 +20,7 @@ class arviz_backend:
     Raises
     ------
     ImportError
-        On ArviZ 0.x, which has no backends.
+        On ArviZ 0.x, which has no backends, and on arviz-stats before 1.3.2.
     """
 
     def __init__(self) -> None:
@@ -24,6 +28,11 @@ class arviz_backend:
             raise ImportError(
                 f"arviz_backend() needs ArviZ 1.x, and so Python 3.12 or later; this is ArviZ "
                 f"{installed}. mcmcdiag's own functions work with both."
+            )
+        if Version(installed := version("arviz-stats")) < Version(_OLDEST_STATS):
+            raise ImportError(
+                f"arviz_backend() needs arviz-stats {_OLDEST_STATS} or later, not {installed}. "
+                "Run pip install --upgrade arviz arviz-stats."
             )
         from arviz_base import rcParams
 
