@@ -15,12 +15,11 @@ import click
 
 import mcmcdiag
 from mcmcdiag.core.conventions import CONVENTIONS
-from mcmcdiag.diagnostics.overview import SUMMARY
+from mcmcdiag.diagnostics.overview import summary_rows
 from mcmcdiag.labelled import tables
 from mcmcdiag.labelled.files import as_path
 from mcmcdiag.labelled.inputs import Data
 from mcmcdiag.labelled.labels import printable
-from mcmcdiag.labelled.results import Diagnosis
 from mcmcdiag.labelled.selection import Selection
 from mcmcdiag.options import ConventionName
 from mcmcdiag.report import html
@@ -135,9 +134,7 @@ def summary(
         run.handling(file),
         Selection(**selection).open(_draws(file, trim, selection)) as posterior,
     ):
-        diagnosis = Diagnosis(SUMMARY, posterior, convention)
-        diagnosis.warn()
-        frame, reasons = diagnosis.to_frames()
+        frame, reasons = summary_rows(posterior, convention)
     if run.status:
         sys.exit(run.status)
     if form == "table":

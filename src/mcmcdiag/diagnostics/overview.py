@@ -5,10 +5,11 @@ from functools import partial
 import pandas as pd
 
 from mcmcdiag.core import summary as core
+from mcmcdiag.core.arrays import Codes
 from mcmcdiag.diagnostics.shared_docs import documented
 from mcmcdiag.labelled.inputs import Data
 from mcmcdiag.labelled.results import Diagnosis, Diagnostic, Output, Result
-from mcmcdiag.labelled.selection import Coords, Dims, Filter, Names, Selection
+from mcmcdiag.labelled.selection import Coords, Dims, Filter, Names, Posterior, Selection
 from mcmcdiag.labelled.tables import with_reasons_as_text
 from mcmcdiag.options import ConventionName
 
@@ -73,9 +74,16 @@ def table(
     ['mu', 'theta[Choate]']
     """
     with Selection(var_names, filter_vars, coords, group, sample_dims).open(data) as posterior:
-        diagnosis = Diagnosis(SUMMARY, posterior, convention)
-        diagnosis.warn()
-        return with_reasons_as_text(*diagnosis.to_frames())
+        return with_reasons_as_text(*summary_rows(posterior, convention))
+
+
+def summary_rows(
+    posterior: Posterior, convention: ConventionName | None
+) -> tuple[pd.DataFrame, Codes]:
+    """The summary as a row a cell, and its reasons. Warns as `summary` does."""
+    diagnosis = Diagnosis(SUMMARY, posterior, convention)
+    diagnosis.warn()
+    return diagnosis.to_frames()
 
 
 @documented

@@ -63,9 +63,8 @@ class Cut:
             dims = [self._chain]
         group = unstacked(group, (self._chain, self._draw))
         dims = [dim for dim in dims if group.sizes.get(dim) == self._sizes[dim]]
-        if (
-            self._chain in dims and self._chain not in group.coords
-        ):  # so that chains keep their names
+        if self._chain in dims and self._chain not in group.coords:
+            # Label them, so that chains keep their numbers when one is dropped.
             group = group.assign_coords({self._chain: np.arange(group.sizes[self._chain])})
         return group.isel({dim: self._kept[dim] for dim in dims})
 

@@ -7,7 +7,8 @@ from html import escape
 from typing import TYPE_CHECKING
 
 from mcmcdiag.labelled.labels import printable
-from mcmcdiag.report.wording import HEADLINES, scope, worst_cells
+from mcmcdiag.report.findings import Finding
+from mcmcdiag.report.wording import HEADLINES, problems_and_notes, scope, worst_cells
 
 if TYPE_CHECKING:
     from mcmcdiag.report.model import Report
@@ -36,13 +37,8 @@ def fragment(report: "Report") -> str:
         f"{HEADLINES[report.verdict].capitalize()}.</p>",
         f"<p>{_text(scope(report))}</p>",
     ]
-    findings = [
-        f'<p class="finding {finding.severity}"><b>{finding.severity.capitalize()}.</b> '
-        f"{_text(finding.message)}</p>"
-        for finding in report.findings
-    ]
-    n_problems = sum(finding.severity != "note" for finding in report.findings)
-    parts += [*findings[:n_problems], _table(report), *findings[n_problems:]]
+    problems, notes = problems_and_notes(report)
+    parts += [*map(_finding, problems), _table(report), *map(_finding, notes)]
     return f'{_STYLE}<div class="mcmcdiag tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
 
@@ -65,6 +61,13 @@ def page(reports: Mapping[str, "Report"]) -> str:
 def _text(words: str) -> str:
     # JupyterLab pairs dollar signs within one text node, whatever the classes say.
     return escape(printable(words)).replace("$", "<span>$</span>")
+
+
+def _finding(finding: Finding) -> str:
+    return (
+        f'<p class="finding {finding.severity}"><b>{finding.severity.capitalize()}.</b> '
+        f"{_text(finding.message)}</p>"
+    )
 
 
 def _table(report: "Report") -> str:

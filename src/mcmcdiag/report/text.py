@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from mcmcdiag.labelled.labels import printable
 from mcmcdiag.labelled.tables import aligned
-from mcmcdiag.report.wording import HEADLINES, scope, worst_cells
+from mcmcdiag.report.wording import HEADLINES, problems_and_notes, scope, worst_cells
 
 if TYPE_CHECKING:
     from mcmcdiag.report.model import Report
@@ -16,8 +16,7 @@ _MARKS = {"fail": "x ", "undetermined": "? ", "note": "- "}
 
 def render(report: "Report") -> str:
     """The verdict, the problems, the worst cells and the notes."""
-    problems = [finding for finding in report.findings if finding.severity != "note"]
-    notes = report.findings[len(problems) :]
+    problems, notes = problems_and_notes(report)
     paragraphs = [
         [f"{report.verdict.upper()}: {HEADLINES[report.verdict]}.", _wrapped(scope(report))],
         [_wrapped(finding.message, _MARKS[finding.severity]) for finding in problems],

@@ -7,6 +7,7 @@ import pandas as pd
 
 from mcmcdiag.labelled.labels import counted, shortened
 from mcmcdiag.labelled.tables import rounded
+from mcmcdiag.report.findings import Finding
 
 if TYPE_CHECKING:
     from mcmcdiag.report.model import Report
@@ -31,6 +32,12 @@ def scope(report: "Report") -> str:
             words += f" R-hat is at most {rounded('r_hat', r_hat)} (limit {report.max_rhat:g})."
         words += f" ESS is at least {rounded('ess', ess)} (target {report.min_ess:.12g}). {CAVEAT}"
     return words
+
+
+def problems_and_notes(report: "Report") -> tuple[list[Finding], list[Finding]]:
+    """The findings that go above the table of cells, and those that go below it."""
+    problems = [finding for finding in report.findings if finding.severity != "note"]
+    return problems, report.findings[len(problems) :]
 
 
 def worst_cells(report: "Report", n_rows: int) -> tuple[str, pd.DataFrame]:
