@@ -1,6 +1,7 @@
 """The package keeps its layers, its lightness and one set of defaults."""
 
 import ast
+import graphlib
 import inspect
 from pathlib import Path
 
@@ -14,11 +15,9 @@ PACKAGE = Path(mcmcdiag.__file__).parent
 LAYERS = [
     {"__init__", "__main__"},
     {"cli", "accessor", "backend"},
-    {"report", "storage"},
-    {"diagnostics"},
-    {"labelled"},
-    {"options"},
-    {"core", "arguments", "version"},
+    *({name} for name in ("api", "views", "verdict", "storage", "labelled", "runs", "options")),
+    {"estimators"},
+    {"engine", "arguments", "version", "words"},
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
 METHODS = [name for name in vars(Accessor) if not name.startswith("_")]
@@ -38,7 +37,42 @@ def test_imports_run_one_way():
     for part, (library, *inside) in imports():
         if library == "mcmcdiag" and inside and inside[0] != part:
             assert DEPTH[inside[0]] > DEPTH[part], (part, inside)
-        assert not (part == "core" and library in ("xarray", "pandas", "dask"))
+        assert not (part in ("engine", "estimators") and library in ("xarray", "pandas", "dask"))
+
+
+def test_no_circle_between_modules():
+    """Imports inside functions and under TYPE_CHECKING count too."""
+    paths = {path.relative_to(PACKAGE.parent): path for path in PACKAGE.rglob("*.py")}
+    modules = {
+        ".".join(name.with_suffix("").parts).removesuffix(".__init__"): path
+        for name, path in paths.items()
+    }
+    needs = {name: set() for name in modules}
+    for name, path in modules.items():
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.ImportFrom):
+                members = (f"{node.module}.{alias.name}" for alias in node.names)
+                needs[name] |= {member if member in modules else node.module for member in members}
+    assert set(graphlib.TopologicalSorter(needs).static_order()) >= modules.keys()
+
+
+def test_a_type_checker_knows_the_results():
+    mypy = pytest.importorskip("mypy.api")
+    code = """
+from typing import assert_type
+import numpy, xarray, mcmcdiag
+def use(array: xarray.DataArray, dataset: xarray.Dataset, tree: xarray.DataTree) -> None:
+    assert_type(mcmcdiag.rhat(array), xarray.DataArray)
+    assert_type(mcmcdiag.ess(dataset, method="tail"), xarray.Dataset)
+    assert_type(mcmcdiag.summary(tree), xarray.Dataset)
+    assert_type(mcmcdiag.mcse("fit.nc"), xarray.Dataset)
+    assert_type(mcmcdiag.mcse(numpy.ones((4, 9))), xarray.Dataset)
+    assert_type(mcmcdiag.trim(array), xarray.DataArray)
+    mcmcdiag.rhat(3.0)  # type: ignore[call-overload]
+    mcmcdiag.rhat(array, metod="rank")  # type: ignore[call-overload]
+"""
+    output, _, status = mypy.run(["--warn-unused-ignores", "--config-file=", "-c", code])
+    assert status == 0, output
 
 
 def test_no_private_name_of_another_library_is_imported():

@@ -1,21 +1,24 @@
 """Exact, fast MCMC diagnostics for xarray. Importing it adds the ``.mcmcdiag`` accessor."""
 
 from mcmcdiag import accessor as accessor
+from mcmcdiag.api.autocorrelation import autocorrelation
+from mcmcdiag.api.check import check
+from mcmcdiag.api.ess import ess, theoretical_ess
+from mcmcdiag.api.mcse import mcse, quantile_interval
+from mcmcdiag.api.pareto_k import pareto_k
+from mcmcdiag.api.rank_normalize import rank_normalize
+from mcmcdiag.api.rhat import rhat, rhat_nested
+from mcmcdiag.api.save import save
+from mcmcdiag.api.summary import summary, table
+from mcmcdiag.api.trim import trim
 from mcmcdiag.backend import arviz_backend
-from mcmcdiag.core.reasons import Reason
-from mcmcdiag.diagnostics.convergence import rhat, rhat_nested
-from mcmcdiag.diagnostics.efficiency import autocorrelation, ess, theoretical_ess
-from mcmcdiag.diagnostics.interrupted import trim
-from mcmcdiag.diagnostics.overview import rank_normalize, summary, table
-from mcmcdiag.diagnostics.precision import mcse, pareto_k, quantile_interval
+from mcmcdiag.engine.reasons import Reason
 from mcmcdiag.labelled.explanations import NotEstimableWarning
 from mcmcdiag.options import set_options
-from mcmcdiag.report.check import check
-from mcmcdiag.report.findings import Finding
-from mcmcdiag.report.model import Report
 from mcmcdiag.storage.loading import StaleDiagnosticsError, load
-from mcmcdiag.storage.saving import save
+from mcmcdiag.verdict.findings import Finding
 from mcmcdiag.version import __version__
+from mcmcdiag.views.report import Report
 
 __all__ = [
     "Finding",

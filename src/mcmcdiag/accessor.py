@@ -6,10 +6,17 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 import xarray as xr
 
-from mcmcdiag.diagnostics import convergence, efficiency, interrupted, overview, precision
-from mcmcdiag.labelled.inputs import Data
-from mcmcdiag.report.check import check
-from mcmcdiag.storage.saving import save
+from mcmcdiag.api.autocorrelation import autocorrelation
+from mcmcdiag.api.check import check
+from mcmcdiag.api.ess import ess
+from mcmcdiag.api.mcse import mcse, quantile_interval
+from mcmcdiag.api.pareto_k import pareto_k
+from mcmcdiag.api.rank_normalize import rank_normalize
+from mcmcdiag.api.rhat import rhat, rhat_nested
+from mcmcdiag.api.save import save
+from mcmcdiag.api.summary import summary, table
+from mcmcdiag.api.trim import trim
+from mcmcdiag.runs.inputs import Data
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -34,16 +41,16 @@ class Accessor:
     def __init__(self, data: xr.DataArray | xr.Dataset | xr.DataTree) -> None:
         self._data = data
 
-    rhat = _method(convergence.rhat)
-    rhat_nested = _method(convergence.rhat_nested)
-    ess = _method(efficiency.ess)
-    autocorrelation = _method(efficiency.autocorrelation)
-    mcse = _method(precision.mcse)
-    quantile_interval = _method(precision.quantile_interval)
-    pareto_k = _method(precision.pareto_k)
-    summary = _method(overview.summary)
-    table = _method(overview.table)
-    rank_normalize = _method(overview.rank_normalize)
-    trim = _method(interrupted.trim)
+    rhat = _method(rhat)
+    rhat_nested = _method(rhat_nested)
+    ess = _method(ess)
+    autocorrelation = _method(autocorrelation)
+    mcse = _method(mcse)
+    quantile_interval = _method(quantile_interval)
+    pareto_k = _method(pareto_k)
+    summary = _method(summary)
+    table = _method(table)
+    rank_normalize = _method(rank_normalize)
+    trim = _method(trim)
     check = _method(check)
     save = _method(save)

@@ -40,9 +40,3 @@ def probabilities(prob: ArrayLike | None, *, ends: bool = False) -> list[float]:
             return [float(str(value)) for value in given]  # so float32 0.07 stays 0.07
     bounds = "from 0 to 1" if ends else "strictly between 0 and 1"
     raise ValueError(f"prob must be one or more numbers {bounds}, not {prob!r}.")
-
-
-def refuse_prob(prob: object, method: str, takers: Iterable[str]) -> None:
-    """A `prob` that would be ignored is a mistake."""
-    if prob is not None:
-        raise ValueError(f"method={method!r} takes no prob. These do: {listed(takers)}.")

@@ -14,16 +14,15 @@ from typing import Any
 import click
 
 import mcmcdiag
-from mcmcdiag.core.conventions import CONVENTIONS
-from mcmcdiag.diagnostics.overview import summary_rows
-from mcmcdiag.labelled import tables
-from mcmcdiag.labelled.files import as_path
-from mcmcdiag.labelled.inputs import Data
-from mcmcdiag.labelled.labels import printable
+from mcmcdiag.api.summary import summary_rows
+from mcmcdiag.engine.conventions import CONVENTIONS
 from mcmcdiag.labelled.selection import Selection
 from mcmcdiag.options import ConventionName
-from mcmcdiag.report import html
+from mcmcdiag.runs.files import as_path
+from mcmcdiag.runs.inputs import Data
 from mcmcdiag.storage import layout
+from mcmcdiag.views import html, tables
+from mcmcdiag.words import printable
 
 _NOT_PASSED, _BAD_INPUT = 1, 2
 

@@ -6,7 +6,7 @@ from numbers import Integral
 from typing import Literal, Self, TypeAlias
 
 from mcmcdiag.arguments import choose
-from mcmcdiag.core.conventions import CONVENTIONS, Convention
+from mcmcdiag.engine.conventions import CONVENTIONS, Convention
 
 ConventionName: TypeAlias = Literal["paper", "arviz"]
 

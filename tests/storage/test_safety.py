@@ -10,7 +10,7 @@ import pytest
 import xarray as xr
 
 import mcmcdiag
-from mcmcdiag.storage import saving
+from mcmcdiag.api import save as saving
 from tests.helpers import python, tree
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(Zarr|zarr)")

@@ -10,14 +10,14 @@ from arviz_stats.base.array import BaseArray
 from arviz_stats.base.dataarray import BaseDataArray
 
 from mcmcdiag import options
-from mcmcdiag.arguments import probabilities
-from mcmcdiag.core import ess, mcse, nested, pareto, rhat, summary
-from mcmcdiag.core.arrays import AnyArray
-from mcmcdiag.core.blocks import Estimator, estimate_cells
-from mcmcdiag.core.conventions import ARVIZ
-from mcmcdiag.core.draws import MIN_DRAWS
-from mcmcdiag.core.reasons import Reason
-from mcmcdiag.diagnostics.efficiency import probability_pair
+from mcmcdiag.api.methods import ess_diagnostic, mcse_diagnostic
+from mcmcdiag.engine.arrays import AnyArray
+from mcmcdiag.engine.blocks import Estimator, estimate_cells
+from mcmcdiag.engine.conventions import ARVIZ
+from mcmcdiag.engine.draws import MIN_DRAWS
+from mcmcdiag.engine.reasons import Reason
+from mcmcdiag.estimators import nested, pareto, rhat, summary
+from mcmcdiag.labelled.results import Diagnostic
 
 Sizes = tuple[int, int]
 Plan = Callable[..., Estimator | None]
@@ -96,19 +96,17 @@ def _rhat_nested(sizes: Sizes, superchain_ids: Any, method: str) -> Estimator | 
 
 
 def _ess(sizes: Sizes, method: str, relative: bool, prob: Any) -> Estimator | None:
-    estimator = partial(ess.METHODS[method], relative=relative)
-    if prob is None:
-        return None if method in ("tail", "local", "quantile") else estimator
-    if method in ("tail", "local"):
-        return partial(estimator, prob=probability_pair(method, prob, "arviz"))
-    return partial(estimator, prob=probabilities(float(prob))) if method == "quantile" else None
+    if method == "chains" or (method == "tail" and prob is None):
+        return None  # ArviZ has no such method, and tails of its own
+    return _of_one_value(ess_diagnostic(method, prob, relative, "arviz"))
 
 
 def _mcse(sizes: Sizes, method: str, prob: Any, circular: bool) -> Estimator | None:
-    if circular or (method == "quantile") == (prob is None):
-        return None
-    estimator = mcse.METHODS[method]
-    return estimator if prob is None else partial(estimator, prob=probabilities(float(prob)))
+    return None if circular or method == "chains" else _of_one_value(mcse_diagnostic(method, prob))
+
+
+def _of_one_value(diagnostic: Diagnostic) -> Estimator | None:
+    return None if diagnostic.new_dims else diagnostic.estimator
 
 
 def _pareto_khat(sizes: Sizes, r_eff: Any, tail: str, log_weights: bool) -> Estimator | None:

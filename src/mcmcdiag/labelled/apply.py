@@ -11,9 +11,9 @@ import numpy as np
 import xarray as xr
 
 from mcmcdiag import options
-from mcmcdiag.core.arrays import Codes, Floats
-from mcmcdiag.core.blocks import BLOCK_DRAWS, Estimator, estimate_cells
-from mcmcdiag.core.conventions import Convention
+from mcmcdiag.engine.arrays import Codes, Floats
+from mcmcdiag.engine.blocks import BLOCK_DRAWS, Estimator, estimate_cells
+from mcmcdiag.engine.conventions import Convention
 from mcmcdiag.labelled import scheduler
 from mcmcdiag.labelled.chunks import in_slabs
 from mcmcdiag.labelled.progress import Progress

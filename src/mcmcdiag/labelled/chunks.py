@@ -10,7 +10,7 @@ import numpy as np
 import xarray as xr
 
 from mcmcdiag import options
-from mcmcdiag.core.arrays import Floats, Integers
+from mcmcdiag.engine.arrays import Floats, Integers
 from mcmcdiag.labelled import scheduler
 from mcmcdiag.labelled.selection import Posterior, Variable
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from mcmcdiag.core.arrays import Codes
-from mcmcdiag.core.reasons import Reason
-from mcmcdiag.labelled.labels import cell_labels, counted, printable, some_of
+from mcmcdiag.engine.arrays import Codes
+from mcmcdiag.engine.reasons import Reason
 from mcmcdiag.labelled.selection import Posterior
+from mcmcdiag.words import counted, printable, some_of
 
 _N_NAMED = 3
 
@@ -67,7 +67,7 @@ def tally(
     affected = {}
     for reason in list(Reason)[1:]:
         if len(hits := cells[(by_cell == reason.value).any(-1)]):
-            affected[reason] = Affected(len(hits), cell_labels(posterior, name, hits[:_N_NAMED]))
+            affected[reason] = Affected(len(hits), posterior.cells.labels_in(name, hits[:_N_NAMED]))
     return len(cells), affected
 
 

@@ -1,70 +1,90 @@
-"""Names for cells, such as ``theta[Choate]``."""
+"""The cells of all variables in one row, and their names, such as ``theta[Choate]``."""
 
 import itertools
-import unicodedata
-from collections.abc import Hashable
-from typing import Any
+import math
+from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from mcmcdiag.core.arrays import Integers
-from mcmcdiag.labelled.selection import Posterior, indexed
+from mcmcdiag.engine.arrays import Integers
 
 
-def cell_labels(posterior: Posterior, name: Hashable, cells: Integers | None = None) -> list[str]:
-    """The labels of a variable's cells at the given flat positions, or of them all."""
-    sizes = posterior.cell_sizes(name)
-    if not sizes:
-        return [str(name)] * (1 if cells is None else len(cells))
-    if cells is None:
-        keys: Any = itertools.product(*(dim_labels(posterior, dim) for dim in sizes))
-    else:
-        positions = zip(sizes, np.unravel_index(cells, tuple(sizes.values())), strict=True)
-        keys = zip(*(dim_labels(posterior, dim, along) for dim, along in positions), strict=True)
-    return [f"{name}[{key}]" for key in map(", ".join, keys)]
+@dataclass(frozen=True)
+class CellIndex:
+    """Cells are numbered variable after variable. It holds no draws, so it outlives their file."""
+
+    sizes: Mapping[Hashable, Mapping[Hashable, int]]
+    """Each variable's dims, other than chain and draw."""
+    indexes: Mapping[Hashable, pd.Index]
+
+    @cached_property
+    def names(self) -> list[Hashable]:
+        """The variables."""
+        return list(self.sizes)
+
+    @cached_property
+    def starts(self) -> Integers:
+        """Each variable's first cell, and at the end the number of cells."""
+        return np.cumsum([0, *(math.prod(sizes.values()) for sizes in self.sizes.values())])
+
+    def __len__(self) -> int:
+        return int(self.starts[-1])
+
+    def owners(self, cells: Integers) -> Integers:
+        """The number of each cell's variable."""
+        return self.starts.searchsorted(cells, side="right") - 1
+
+    def of_variable(self, number: int) -> Integers:
+        """All cells of one variable."""
+        return np.arange(self.starts[number], self.starts[number + 1])
+
+    def variables(self, cells: Integers) -> list[str]:
+        """The names of the variables that hold these cells, in the cells' order."""
+        return [str(self.names[owner]) for owner in dict.fromkeys(self.owners(cells).tolist())]
+
+    def by_variable(self, cells: Integers) -> Iterator[tuple[Hashable, Integers, Integers]]:
+        """Each variable, where its cells stand in `cells`, and their positions within it."""
+        order = np.argsort(cells)
+        bounds = np.searchsorted(cells[order], self.starts)
+        for index in np.diff(bounds).nonzero()[0]:
+            places = order[bounds[index] : bounds[index + 1]]
+            yield self.names[index], places, cells[places] - self.starts[index]
+
+    def labels(self, cells: Integers | None = None) -> list[str]:
+        """The labels of some cells, or of all."""
+        if cells is None:
+            return [label for name in self.sizes for label in self.labels_in(name)]
+        labels = np.empty(len(cells), object)
+        for name, places, positions in self.by_variable(cells):
+            labels[places] = self.labels_in(name, positions)
+        return list(labels)
+
+    def labels_in(self, name: Hashable, positions: Integers | None = None) -> list[str]:
+        """The labels of a variable's cells at the given flat positions, or of them all."""
+        if not (sizes := self.sizes[name]):
+            return [str(name)] * (1 if positions is None else len(positions))
+        indexes = [self.indexes.get(dim, pd.RangeIndex(size)) for dim, size in sizes.items()]
+        if positions is None:
+            keys: Iterator[tuple[str, ...]] = itertools.product(*map(as_text, indexes))
+        else:
+            along = zip(indexes, np.unravel_index(positions, tuple(sizes.values())), strict=True)
+            keys = zip(*(as_text(index.take(places)) for index, places in along), strict=True)
+        return [f"{name}[{key}]" for key in map(", ".join, keys)]
 
 
-def dim_labels(posterior: Posterior, dim: Hashable, positions: Integers | None = None) -> list[str]:
-    """A dim's labels as text; positions where it has none."""
-    index = indexed(posterior.dataset, [dim]).get_index(dim)
-    if positions is not None:
-        index = index[positions]
+def as_text(index: pd.Index) -> list[str]:
+    """Labels as people write them."""
     if isinstance(index, pd.DatetimeIndex | pd.TimedeltaIndex):
         return index.astype(str).tolist()  # dates without their midnight
     if index.dtype.kind == "f":
         return list(map(str, index.to_numpy()))  # float32 without float64's digits
-    return list(map(_as_text if index.dtype == object else str, index.tolist()))
+    return list(map(_label_as_text if index.dtype == object else str, index.tolist()))
 
 
-def _as_text(label: object) -> str:
+def _label_as_text(label: object) -> str:
     if isinstance(label, tuple):
-        return f"({', '.join(map(_as_text, label))})"
+        return f"({', '.join(map(_label_as_text, label))})"
     return label.decode(errors="backslashreplace") if isinstance(label, bytes) else str(label)
-
-
-def printable(text: str) -> str:
-    """With line breaks and the characters that steer a terminal written as escapes."""
-    if text.isprintable():
-        return text
-    return "".join(repr(char)[1:-1] if _steers(char) else char for char in text)
-
-
-def _steers(char: str) -> bool:
-    reorders = unicodedata.bidirectional(char) in ("LRO", "RLO", "LRE", "RLE", "LRI", "RLI", "FSI")
-    return reorders or unicodedata.category(char) in ("Cc", "Cs", "Zl", "Zp")
-
-
-def shortened(label: str, width: int = 44) -> str:
-    """A label that leaves room for a sentence around it."""
-    return label if len(label) <= width else f"{label[: width - 15]}...{label[-12:]}"
-
-
-def counted(count: int, noun: str) -> str:
-    """Such as ``1 cell`` or ``1,200 cells``."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def some_of(labels: list[str], count: int) -> str:
-    """The first few labels of `count`, showing that there are more."""
-    return ", ".join([*labels, "..."] if count > len(labels) else labels)

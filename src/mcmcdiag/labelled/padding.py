@@ -5,7 +5,7 @@ from collections.abc import Hashable
 import numpy as np
 import xarray as xr
 
-from mcmcdiag.core.arrays import Integers
+from mcmcdiag.engine.arrays import Integers
 from mcmcdiag.labelled.selection import Posterior, Variable, unstacked
 
 _VALUES_PER_READ = 4_000_000

@@ -2,7 +2,6 @@
 
 import sys
 import threading
-import time
 from typing import Any, Self
 
 from mcmcdiag import options
@@ -14,41 +13,33 @@ class Progress:
     """Counts finished work out of a total."""
 
     def __init__(self, total: int, description: str) -> None:
-        self.total, self._done = total, 0
-        self._description = description
-        self._due = time.monotonic() + DELAY_SECONDS
-        self._wanted = options.shows_progress() and _is_watched()
         self._bar: Any = None
         self._lock = threading.Lock()
+        if options.shows_progress() and _is_watched():
+            from tqdm import tqdm  # as text, which works in notebooks that have no widgets
+
+            layout = "{l_bar}{bar}| {remaining} left"
+            self._bar = tqdm(
+                total=total, desc=description, leave=False, delay=DELAY_SECONDS, bar_format=layout
+            )
+
+    def expect(self, total: int) -> None:
+        """Set the total, where it was not known at first."""
+        if self._bar is not None:
+            self._bar.total = total
 
     def advance(self, amount: int = 1) -> None:
         """Count more work as done, from any thread."""
-        with self._lock:
-            self._done += amount
-            if self._bar is not None:
+        if self._bar is not None:
+            with self._lock:
                 self._bar.update(amount)
-            elif self._wanted and time.monotonic() >= self._due and self._done < self.total:
-                self._bar = self._show()
-
-    def _show(self) -> Any:
-        from tqdm import tqdm  # as text, which works in notebooks that have no widgets
-
-        return tqdm(
-            total=self.total,
-            initial=self._done,
-            desc=self._description,
-            leave=False,
-            bar_format="{l_bar}{bar}| {remaining} left",
-        )
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        with self._lock:
-            self._wanted = False
-            if self._bar is not None:
-                self._bar.close()
+        if self._bar is not None:
+            self._bar.close()
 
 
 def _is_watched() -> bool:

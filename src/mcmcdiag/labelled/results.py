@@ -12,16 +12,15 @@ from numpy.typing import ArrayLike
 
 from mcmcdiag import options
 from mcmcdiag.arguments import choose, probabilities
-from mcmcdiag.core.arrays import Codes
-from mcmcdiag.core.reasons import Estimate, Reason
+from mcmcdiag.engine.arrays import Codes
+from mcmcdiag.engine.reasons import Estimate, Reason
 from mcmcdiag.labelled.apply import apply
 from mcmcdiag.labelled.explanations import Affected, tally, warn_if_alarming
-from mcmcdiag.labelled.labels import cell_labels
 from mcmcdiag.labelled.selection import Posterior, Variable, indexed
 from mcmcdiag.options import ConventionName
 
 Output: TypeAlias = Literal["values", "reasons"]
-Result: TypeAlias = Any
+Result: TypeAlias = xr.DataArray | xr.Dataset
 """A DataArray for a DataArray, and a Dataset for everything else."""
 
 
@@ -155,7 +154,7 @@ class Diagnosis:
             np.concatenate([part.reshape(-1, len(columns)) for part in parts])
             for parts in zip(*self.cells.values(), strict=True)
         )
-        labels = [label for name in self.cells for label in cell_labels(self.posterior, name)]
+        labels = self.posterior.cells.labels()
         frame = pd.DataFrame(values, pd.Index(labels, name="cell"), list(columns), copy=False)
         frame.attrs = self._attrs()
         return frame, reasons

@@ -35,7 +35,7 @@ def _on_cluster(collections: Any, progress: Progress) -> Any:
 
     (running,) = dask.base.persist(collections)
     futures = futures_of(running)
-    progress.total = len(futures)
+    progress.expect(len(futures))
     for _ in as_completed(futures):
         progress.advance()
     return dask.base.compute(running)[0]
@@ -46,7 +46,7 @@ def _locally(collections: Any, progress: Progress, *, is_default: bool) -> Any:
     from dask.callbacks import Callback
 
     def count_tasks(graph: Any, state: Any) -> None:
-        progress.total = len(state["ready"]) + len(state["waiting"])
+        progress.expect(len(state["ready"]) + len(state["waiting"]))
 
     # Passed, not registered: registered callbacks would be taken by other threads' computations.
     ours = (None, count_tasks, None, lambda *task: progress.advance(), None)

@@ -9,11 +9,13 @@ from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from mcmcdiag.arguments import choose, listed
-from mcmcdiag.core.blocks import MAX_DRAWS_PER_CELL
-from mcmcdiag.labelled.inputs import POSTERIOR, Data, Source, open_source
+from mcmcdiag.engine.blocks import MAX_DRAWS_PER_CELL
+from mcmcdiag.labelled.labels import CellIndex, as_text
+from mcmcdiag.runs.inputs import POSTERIOR, Data, Source, open_source
 
 Variable: TypeAlias = "xr.Variable[Any, Any]"  # quoted, as older xarray takes no parameters
 Names: TypeAlias = str | Iterable[Hashable] | None
@@ -71,6 +73,22 @@ class Posterior:
     def n_draws(self) -> int:
         """L, the draws in each chain."""
         return self.dataset.sizes[self.sample_dims[1]]
+
+    @cached_property
+    def cells(self) -> CellIndex:
+        """Where each cell stands, and what it is called."""
+        return CellIndex({name: self.cell_sizes(name) for name in self.variables}, self.indexes)
+
+    @cached_property
+    def indexes(self) -> dict[Hashable, pd.Index]:
+        """The labels of the chains and of the cells' dims, where they have any."""
+        return dict(indexed(self.dataset, self.sample_dims[:1]).indexes)
+
+    @cached_property
+    def chain_labels(self) -> list[Any]:
+        """Each chain's label, as a number or as text."""
+        index = self.indexes.get(self.sample_dims[0], pd.RangeIndex(self.n_chains))
+        return index.tolist() if index.dtype.kind in "iu" else as_text(index)
 
     def cell_sizes(self, name: Hashable) -> dict[Hashable, int]:
         """A variable's other dims."""

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from mcmcdiag.core.arrays import Floats
-from mcmcdiag.labelled.files import open_tree
-from mcmcdiag.labelled.inputs import POSTERIOR
+from mcmcdiag.engine.arrays import Floats
 from mcmcdiag.labelled.selection import Posterior, Selection
+from mcmcdiag.runs.files import open_tree
+from mcmcdiag.runs.inputs import POSTERIOR
 
 FORMAT_VERSION = 1
 FORMAT_ATTRIBUTE = "mcmcdiag_format"

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import xarray as xr
 
-from mcmcdiag.labelled.files import PathLike, as_path, open_tree
 from mcmcdiag.labelled.selection import indexed
+from mcmcdiag.runs.files import PathLike, as_path, open_tree
 from mcmcdiag.storage import layout
 
 

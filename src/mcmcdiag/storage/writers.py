@@ -15,7 +15,7 @@ from pathlib import Path
 
 import xarray as xr
 
-from mcmcdiag.labelled.files import open_tree
+from mcmcdiag.runs.files import open_tree
 from mcmcdiag.storage import layout
 
 Groups = Mapping[str, xr.Dataset]

@@ -1,0 +1,1 @@
+"""The public functions, in files named after them."""

@@ -1,0 +1,96 @@
+"""How many independent draws are the chains worth?"""
+
+from numbers import Real
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mcmcdiag.api.methods import ess_diagnostic
+from mcmcdiag.api.shared_docs import per_cell
+from mcmcdiag.arguments import whole_number
+from mcmcdiag.estimators import theory
+from mcmcdiag.labelled.results import Output, Result
+from mcmcdiag.labelled.selection import Coords, Dims, Filter, Names, Selection
+from mcmcdiag.options import ConventionName
+from mcmcdiag.runs.inputs import Data
+
+
+@per_cell
+def ess(
+    data: Data,
+    *,
+    method: str = "bulk",
+    prob: ArrayLike | None = None,
+    relative: bool = False,
+    var_names: Names = None,
+    filter_vars: Filter = None,
+    coords: Coords = None,
+    group: str = "posterior",
+    sample_dims: Dims = None,
+    convention: ConventionName | None = None,
+    output: Output = "values",
+    compute: bool = True,
+) -> Result:
+    """Effective sample size of every cell: the number of draws over their autocorrelation time.
+
+    Parameters
+    ----------
+    {data}
+    method : str
+        The series whose efficiency is measured.
+
+        - ``"bulk"`` or ``"z_scale"``: the draws' normal scores.
+        - ``"quantile"``, ``"median"``: the indicator ``x <= Q(prob)``.
+        - ``"tail"``: the smaller of two quantile ESS.
+        - ``"local"``: the indicator ``Q(prob[0]) <= x <= Q(prob[1])``.
+        - ``"mean"``: the draws; ``"identity"``: the same without halving the chains.
+        - ``"sd"``: the squared deviations from the mean.
+        - ``"folded"``: the normal scores of ``|x - median|``.
+        - ``"mad"``: the indicator that ``|x - median|`` is at most its own median.
+    prob : float or list of float, optional
+        For ``"quantile"``, one or a list, which adds a dim ``prob``. For ``"local"``, a pair.
+        For ``"tail"``, a pair, by default 0.05 and 0.95; one number p means p and 1 - p.
+    relative : bool
+        Divide by the number of draws used.
+    {shared}
+
+    Examples
+    --------
+    >>> bool(mcmcdiag.ess(posterior, method="tail")["theta"].min() > 400)
+    True
+    >>> mcmcdiag.ess(posterior, method="quantile", prob=[0.1, 0.9])["theta"].dims
+    ('school', 'prob')
+    """
+    diagnostic = ess_diagnostic(method, prob, relative, convention)
+    with Selection(var_names, filter_vars, coords, group, sample_dims).open(data) as posterior:
+        return diagnostic.of(posterior, convention, output, compute)
+
+
+def theoretical_ess(autocorrelations: ArrayLike, n: float, *, thin: int = 1) -> float:
+    """What `n` draws of a stationary series are worth: ``n / (1 + 2 * sum(rho))``.
+
+    It is NaN if an autocorrelation is not finite, or if the denominator is not positive.
+
+    Parameters
+    ----------
+    autocorrelations : sequence of float
+        rho(1), rho(2), ..., taken as zero beyond the end. Leave out rho(0).
+    n : float
+        The number of draws before thinning.
+    thin : int
+        Keep only every `thin`-th draw.
+
+    Examples
+    --------
+    >>> rho = [0.8**lag for lag in range(1, 200)]
+    >>> round(mcmcdiag.theoretical_ess(rho, 9000))
+    1000
+    >>> round(mcmcdiag.theoretical_ess(rho, 9000, thin=10))
+    725
+    """
+    rho = np.asarray(autocorrelations, dtype=np.float64)
+    if rho.ndim != 1 or (np.isfinite(rho) & (abs(rho) > 1)).any():
+        raise ValueError("autocorrelations must be one sequence of numbers from -1 to 1.")
+    if not (isinstance(n, Real) and 0 <= n < np.inf):
+        raise ValueError(f"n must be a number of draws, not {n!r}.")
+    return theory.theoretical_ess(rho, float(n), whole_number("thin", thin, least=1))

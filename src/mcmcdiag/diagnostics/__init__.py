@@ -1,1 +1,0 @@
-"""The public diagnostics: one signature and one docstring each."""

@@ -1,0 +1,1 @@
+"""What makes the estimators fast: blocks of cells, reused memory, one sort, compiled loops."""

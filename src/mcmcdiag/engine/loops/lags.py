@@ -1,0 +1,148 @@
+"""Sums over the segments of a series: moments and lagged products."""
+
+import numpy as np
+
+from mcmcdiag.engine.arrays import Flags, Floats, Integers
+from mcmcdiag.engine.loops.compiler import helper, loop
+
+__all__ = [
+    "add_power",
+    "centre_rows",
+    "correlate",
+    "moments",
+    "square_deviations",
+]
+
+_EDGE = 8
+"""Zeros before and after a padded row, for the loads that overrun it."""
+_SEGMENTS = "i8[::1], i8"
+
+
+@helper
+def _deviation(value: float, first_draw: float, offset: float) -> float:
+    """A helper, so that the loops that may reorder sums cannot merge the two subtractions."""
+    return (value - first_draw) - offset
+
+
+@loop(f"(f8[:, ::1], {_SEGMENTS})", sums=True)
+def moments(values: Floats, starts: Integers, length: int) -> tuple[Floats, Floats, Floats, Flags]:
+    """Each segment's mean less its own first draw and less the row's, sum of squares and constancy.
+
+    Measuring from a draw keeps a large offset from costing digits.
+    """
+    shape = (len(values), len(starts))
+    offsets, means, sums_of_squares = np.empty(shape), np.empty(shape), np.empty(shape)
+    constant = np.empty(shape, np.bool_)
+    for row in range(len(values)):
+        for segment in range(len(starts)):
+            start = starts[segment]
+            first_draw = values[row, start]
+            total = distance = squares = 0.0
+            for draw in range(length):
+                step = _deviation(values[row, np.uint64(start + draw)], first_draw, 0.0)
+                total += step
+                distance += abs(step)
+            offset = total / length
+            for draw in range(length):
+                deviation = _deviation(values[row, np.uint64(start + draw)], first_draw, offset)
+                squares += deviation * deviation
+            offsets[row, segment] = offset
+            means[row, segment] = _deviation(first_draw, values[row, 0], -offset)
+            sums_of_squares[row, segment] = squares
+            constant[row, segment] = distance == 0
+    return offsets, means, sums_of_squares, constant
+
+
+@loop("(f8[:, ::1], f8[::1], f8[::1], f8[:, ::1])", sums=True)
+def square_deviations(values: Floats, offsets: Floats, mean_squares: Floats, out: Floats) -> Floats:
+    """Write d = (x - mean)^2, given each row's mean less its first draw. Return var(d)."""
+    n_rows, size = values.shape
+    variances = np.empty(n_rows)
+    for row in range(n_rows):
+        first_draw, offset, mean_square, total = (
+            values[row, 0],
+            offsets[row],
+            mean_squares[row],
+            0.0,
+        )
+        for position in range(size):
+            deviation = _deviation(values[row, position], first_draw, offset)
+            out[row, position] = square = deviation * deviation
+            total += (square - mean_square) * (square - mean_square)
+        variances[row] = total / size
+    return variances
+
+
+@helper
+def _centre(
+    values: Floats, starts: Integers, length: int, offsets: Floats, out: Floats, width: int
+) -> None:
+    """Write each segment's deviations, `width` apart."""
+    for segment in range(len(starts)):
+        start, offset = starts[segment], offsets[segment]
+        first_draw = values[start]
+        for draw in range(length):
+            deviation = _deviation(values[np.uint64(start + draw)], first_draw, offset)
+            out[np.uint64(segment * width + draw)] = deviation
+
+
+@loop(f"(f8[:, ::1], i8[::1], {_SEGMENTS}, f8[:, ::1], f8[:, ::1])")
+def centre_rows(
+    values: Floats, rows: Integers, starts: Integers, length: int, offsets: Floats, out: Floats
+) -> None:
+    """Write the given rows' deviations from their segment means, spread evenly over `out`."""
+    width = out.shape[1] // len(starts)
+    for index in range(len(rows)):
+        _centre(values[rows[index]], starts, length, offsets[rows[index]], out[index], width)
+
+
+@loop(f"(f8[:, ::1], {_SEGMENTS}, f8[:, ::1], f8[::1], f8[::1], f8[:, ::1])", sums=True)
+def correlate(
+    values: Floats,
+    starts: Integers,
+    length: int,
+    offsets: Floats,
+    intercepts: Floats,
+    slopes: Floats,
+    rho: Floats,
+) -> None:
+    """Fill rho, eight lags a pass, until a pair is not positive. Two NaN follow the last lag."""
+    n_lags = rho.shape[1] - 2
+    # Zeros between the segments let one long loop serve them all.
+    width = length + min(n_lags, length)
+    flat = np.empty(_EDGE + len(starts) * width + _EDGE)
+    flat[:] = 0
+    for row in range(len(values)):
+        _centre(values[row], starts, length, offsets[row], flat[_EDGE:], width)
+        lag, runs_on = 0, True
+        while lag < n_lags and runs_on:
+            s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = 0.0
+            # Loads are the cost, so four early draws meet two late ones.
+            for draw in range(len(starts) * width - (width - length) + 3):
+                early, late = np.uint64(draw + _EDGE - 3), np.uint64(draw + _EDGE + lag)
+                a3, a2 = flat[early], flat[early + np.uint64(1)]
+                a1, a0 = flat[early + np.uint64(2)], flat[early + np.uint64(3)]
+                b0, b4 = flat[late], flat[late + np.uint64(4)]
+                s0, s1, s2, s3 = s0 + a0 * b0, s1 + a1 * b0, s2 + a2 * b0, s3 + a3 * b0
+                s4, s5, s6, s7 = s4 + a0 * b4, s5 + a1 * b4, s6 + a2 * b4, s7 + a3 * b4
+            for products in (s0, s1, s2, s3, s4, s5, s6, s7):
+                rho[row, lag] = intercepts[row] + slopes[row] * products if lag else 1.0
+                if lag % 2 and not rho[row, lag - 1] + rho[row, lag] > 0:
+                    runs_on = False
+                lag += 1
+            # Decaying this slowly, rho would still be 0.03 at the last lag: leave it to the FFT.
+            if n_lags < length and lag == 8 and rho[row, 7] > 0.03 ** (7 / n_lags):
+                runs_on = False
+        rho[row, lag] = rho[row, lag + 1] = np.nan
+
+
+@loop("(f8[:, :, ::1], f8[:, ::1])")
+def add_power(spectra: Floats, power: Floats) -> None:
+    """Add every segment's squared magnitudes, from real and imaginary parts side by side."""
+    n_rows, n_segments, n_parts = spectra.shape
+    for row in range(n_rows):
+        for segment in range(n_segments):
+            for index in range(n_parts // 2):
+                real = spectra[row, segment, np.uint64(2 * index)]
+                imaginary = spectra[row, segment, np.uint64(2 * index + 1)]
+                power[row, index] += real * real + imaginary * imaginary

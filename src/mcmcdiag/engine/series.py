@@ -1,0 +1,244 @@
+"""What the estimators need of a series: its moments and autocorrelations, half-chain by half-chain.
+
+`Measured` holds any numbers. `Indicator` holds zeros and ones as bits, 64 to a word.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from mcmcdiag.engine import loops
+from mcmcdiag.engine.arrays import Flags, Floats, Integers, Words
+from mcmcdiag.engine.scratch import Scratch, once
+
+
+@dataclass(frozen=True)
+class Segments:
+    """Equally long runs within a cell's draws, which lie chain after chain."""
+
+    starts: Integers
+    length: int
+
+    @classmethod
+    def chains(cls, n_chains: int, n_draws: int) -> Self:
+        """Each chain, whole."""
+        return cls(np.arange(n_chains) * n_draws, n_draws)
+
+    def halved(self) -> "Segments":
+        """The first and last half of each segment. An odd one's middle draw is in neither."""
+        half = self.length // 2
+        return Segments((self.starts[:, None] + (0, self.length - half)).ravel(), half)
+
+    @property
+    def count(self) -> int:
+        """M', the number of segments."""
+        return len(self.starts)
+
+    @property
+    def size(self) -> int:
+        """S', the number of draws in all segments."""
+        return self.count * self.length
+
+
+class Moments(NamedTuple):
+    """Each is (row, segment). Means are taken from any fixed origin a row."""
+
+    means: Floats
+    sums_of_squares: Floats
+    constant: Flags
+
+
+class Variances(NamedTuple):
+    """W, within segments, and V, which adds the variance between them."""
+
+    within: Floats
+    total: Floats
+
+
+def sample_variance(values: Floats) -> Floats:
+    """The variance along the last axis: exactly zero for equal values, or for only one."""
+    count = values.shape[-1]
+    deviations = values - values[..., :1]
+    deviations -= deviations.sum(-1, keepdims=True) / count
+    variance: Floats = np.square(deviations).sum(-1) / max(count - 1, 1)
+    return variance
+
+
+class Series(ABC):
+    """One series a row. A row is a cell, or a probability and a cell; `shape` says which."""
+
+    shape: tuple[int, ...]
+    segments: Segments
+
+    @once
+    def moments(self) -> Moments:
+        """The mean and spread of each segment."""
+        return self._moments()
+
+    @once
+    def variances(self) -> Variances:
+        """W and V of each row."""
+        means, sums_of_squares, _ = self.moments
+        return Variances(*loops.variances(means, sums_of_squares, self.segments.length))
+
+    def _correlation_line(self, ddof: int) -> tuple[Floats, Floats]:
+        """rho = 1 - (W - autocovariance) / V, as a line in the sum of all lagged products."""
+        within, total = self.variances
+        return 1 - within / total, 1 / (self.segments.size - ddof * self.segments.count) / total
+
+    def leading_autocorrelations(self, ddof: int) -> Floats:
+        """rho as (row, lag), lag by lag, as far as the first pair that is not positive.
+
+        In a row that runs on so long that `autocorrelations` is cheaper, NaN marks the end.
+        """
+        return self._correlate_directly(*self._correlation_line(ddof))
+
+    def autocorrelations(self, rows: Integers, ddof: int) -> Floats:
+        """rho at every lag of the given rows, by FFT."""
+        from scipy.fft import next_fast_len
+
+        n = self.segments.length
+        width = next_fast_len(2 * n - 1, real=True)
+        rho = np.empty((len(rows), n))
+        step = max(1, _FFT_BATCH_DRAWS // self.segments.size)
+        for start in range(0, len(rows), step):
+            spectra = np.fft.rfft(self.centred(rows[start : start + step], width))
+            power = np.zeros((len(spectra), spectra.shape[-1]))
+            loops.add_power(spectra.view(np.float64), power)
+            rho[start : start + step] = np.fft.irfft(power, width)[:, :n]
+        intercept, slope = self._correlation_line(ddof)
+        rho *= slope[rows, None]
+        rho += intercept[rows, None]
+        rho[:, 0] = 1
+        return rho
+
+    @abstractmethod
+    def _moments(self) -> Moments: ...
+
+    @abstractmethod
+    def _correlate_directly(self, intercept: Floats, slope: Floats) -> Floats: ...
+
+    @abstractmethod
+    def centred(self, rows: Integers, width: int) -> Floats:
+        """Deviations from the segment means as (row, segment, width), padded with zeros."""
+
+    @abstractmethod
+    def is_uniform(self, rows: Integers) -> Flags:
+        """Whether all of a row's draws are equal, those between the segments too."""
+
+    def _rho_table(self, lags_per_doubling: int, scratch: Scratch) -> Floats:
+        """Room for as many lags as cost less than an FFT, and for the pair that marks the end."""
+        n = self.segments.length
+        n_lags = min(n, lags_per_doubling * n.bit_length())
+        return scratch.take((math.prod(self.shape), n_lags + -n_lags % 8 + 2))
+
+
+_FFT_BATCH_DRAWS = 32_000
+
+
+class Measured(Series):
+    """A series of any numbers.
+
+    `values` gives them as (cell, position), in memory that the next series may take over. So no
+    method hands that array out.
+    """
+
+    def __init__(
+        self, values: Callable[[], Floats], n_cells: int, segments: Segments, scratch: Scratch
+    ) -> None:
+        self._values = values
+        self.shape = (n_cells,)
+        self.segments = segments
+        self._scratch = scratch
+
+    @once
+    def _offsets_and_moments(self) -> tuple[Floats, Moments]:
+        segments = self.segments
+        offsets, means, squares, constant = loops.moments(
+            self._values(), segments.starts, segments.length
+        )
+        return offsets, Moments(means, squares, constant)
+
+    def _moments(self) -> Moments:
+        return self._offsets_and_moments[1]
+
+    def _correlate_directly(self, intercept: Floats, slope: Floats) -> Floats:
+        rho = self._rho_table(8, self._scratch)
+        offsets, segments = self._offsets_and_moments[0], self.segments
+        loops.correlate(
+            self._values(), segments.starts, segments.length, offsets, intercept, slope, rho
+        )
+        return rho
+
+    def centred(self, rows: Integers, width: int) -> Floats:
+        offsets, segments = self._offsets_and_moments[0], self.segments
+        out = np.zeros((len(rows), segments.count * width))
+        loops.centre_rows(self._values(), rows, segments.starts, segments.length, offsets, out)
+        return out.reshape(len(rows), segments.count, width)
+
+    def at(self, positions: Integers) -> Floats:
+        """A copy of the values at some positions, as (cell, position)."""
+        return self._values().take(positions, axis=1)
+
+    def is_uniform(self, rows: Integers) -> Flags:
+        lowest, highest = loops.extremes(self._values()[rows])
+        uniform: Flags = lowest == highest
+        return uniform
+
+
+class Indicator(Series):
+    """The series lower <= x <= upper, for values (cell, position) and bounds (..., cell)."""
+
+    def __init__(
+        self, values: Floats, lower: Floats, upper: Floats, segments: Segments, scratch: Scratch
+    ) -> None:
+        self.shape = upper.shape
+        self.segments = segments
+        self._values, self._lower, self._upper = values, lower.ravel(), upper.ravel()
+        self._scratch = scratch
+
+    @once
+    def _bits_and_counts(self) -> tuple[Words, Floats]:
+        """Bits as (row, segment, word), ending in an empty word, and the ones in each segment."""
+        segments = self.segments
+        shape = (len(self._upper), segments.count, (segments.length + 63) // 64 + 1)
+        bits = self._scratch.take(shape, np.uint64)
+        counts = loops.pack_bits(
+            self._values, self._lower, self._upper, segments.starts, segments.length, bits
+        )
+        return bits, counts
+
+    def _moments(self) -> Moments:
+        _, ones = self._bits_and_counts
+        means = ones / self.segments.length
+        sums_of_squares = means * (self.segments.length - ones)
+        return Moments(means, sums_of_squares, sums_of_squares == 0)
+
+    def _correlate_directly(self, intercept: Floats, slope: Floats) -> Floats:
+        rho = self._rho_table(64, self._scratch)
+        loops.correlate_bits(*self._bits_and_counts, self.segments.length, intercept, slope, rho)
+        return rho
+
+    def centred(self, rows: Integers, width: int) -> Floats:
+        bits, _ = self._bits_and_counts
+        n = self.segments.length
+        ones = np.unpackbits(bits[rows].view(np.uint8), axis=-1, count=n, bitorder="little")
+        out = np.zeros((len(rows), self.segments.count, width))
+        np.subtract(ones, self.moments.means[rows, :, None], out=out[..., :n])
+        return out
+
+    def is_uniform(self, rows: Integers) -> Flags:
+        _, ones = self._bits_and_counts
+        n_cells, n_positions = self._values.shape
+        n_inside = ones[rows].sum(-1)
+        if self.segments.size < n_positions:
+            middles = self.segments.starts[::2] + self.segments.length
+            skipped = self._values[(rows % n_cells)[:, None], middles]
+            inside = (self._lower[rows, None] <= skipped) & (skipped <= self._upper[rows, None])
+            n_inside += inside.sum(-1)
+        uniform: Flags = (n_inside == 0) | (n_inside == n_positions)
+        return uniform

@@ -1,0 +1,1 @@
+"""The published statistics, on a block of cells: ``Draws -> Estimate(value, reason)``."""

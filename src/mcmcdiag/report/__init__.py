@@ -1,1 +1,0 @@
-"""The verdict: its rules, and how it is shown."""

@@ -1,0 +1,1 @@
+"""Words and pictures of what was measured and decided. They decide nothing."""
