@@ -32,6 +32,6 @@ def fit(tmp_path, posterior):
 @pytest.fixture
 def tiny_limits(monkeypatch):
     """Treat a few megabytes as too large for memory."""
-    from mcmcdiag.labelled import chunks
+    from mcmcdiag.labelled import slabs
 
-    monkeypatch.setattr(chunks, "SLAB_BYTES", 70_000)
+    monkeypatch.setattr(slabs, "SLAB_BYTES", 70_000)

@@ -8,15 +8,18 @@ import xarray as xr
 
 from mcmcdiag.api.autocorrelation import autocorrelation
 from mcmcdiag.api.check import check
+from mcmcdiag.api.check_many import check_many
+from mcmcdiag.api.draws_needed import draws_needed
 from mcmcdiag.api.ess import ess
 from mcmcdiag.api.mcse import mcse, quantile_interval
 from mcmcdiag.api.pareto_k import pareto_k
 from mcmcdiag.api.rank_normalize import rank_normalize
 from mcmcdiag.api.rhat import rhat, rhat_nested
+from mcmcdiag.api.rstar import rstar
 from mcmcdiag.api.save import save
 from mcmcdiag.api.summary import summary, table
 from mcmcdiag.api.trim import trim
-from mcmcdiag.runs.inputs import Data
+from mcmcdiag.runs.source import Data
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -53,4 +56,7 @@ class Accessor:
     rank_normalize = _method(rank_normalize)
     trim = _method(trim)
     check = _method(check)
+    check_many = _method(check_many)
+    draws_needed = _method(draws_needed)
+    rstar = _method(rstar)
     save = _method(save)

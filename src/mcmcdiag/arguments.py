@@ -1,7 +1,7 @@
 """Checks of users' arguments, with errors that say what is valid."""
 
 from collections.abc import Iterable, Mapping
-from numbers import Integral
+from numbers import Integral, Real
 from typing import TypeVar
 
 import numpy as np
@@ -31,7 +31,9 @@ def whole_number(argument: str, value: object, *, least: int) -> int:
     return int(value)
 
 
-def probabilities(prob: ArrayLike | None, *, ends: bool = False) -> list[float]:
+def probabilities(
+    prob: ArrayLike | None, *, ends: bool = False, argument: str = "prob"
+) -> list[float]:
     """One or more probabilities, as the decimals that were typed. `ends` allows 0 and 1."""
     given = np.atleast_1d(np.asarray(prob))
     if given.ndim == 1 and given.size and given.dtype.kind in "iuf":
@@ -39,4 +41,13 @@ def probabilities(prob: ArrayLike | None, *, ends: bool = False) -> list[float]:
         if inside.all():
             return [float(str(value)) for value in given]  # so float32 0.07 stays 0.07
     bounds = "from 0 to 1" if ends else "strictly between 0 and 1"
-    raise ValueError(f"prob must be one or more numbers {bounds}, not {prob!r}.")
+    raise ValueError(f"{argument} must be one or more numbers {bounds}, not {prob!r}.")
+
+
+def positive(argument: str, value: object, *, or_zero: bool = False) -> float:
+    """The value as a finite float."""
+    if not isinstance(value, Real) or not 0 <= float(value) < np.inf or not (value or or_zero):
+        raise ValueError(
+            f"{argument} must be a number {'from' if or_zero else 'above'} 0, not {value!r}."
+        )
+    return float(value)

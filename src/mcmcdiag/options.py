@@ -1,7 +1,7 @@
 """Settings that apply to every call."""
 
-import os
 from dataclasses import dataclass, replace
+from functools import cache
 from numbers import Integral
 from typing import Literal, Self, TypeAlias
 
@@ -79,9 +79,14 @@ def convention(name: ConventionName | None = None) -> Convention:
 
 def workers() -> int:
     """The number of threads to use."""
-    if _current.workers:
-        return int(_current.workers)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return int(_current.workers or _usable_cpus())
+
+
+@cache
+def _usable_cpus() -> int:
+    from dask.system import cpu_count  # it follows the process's affinity and a container's quota
+
+    return int(cpu_count())
 
 
 def shows_progress() -> bool:

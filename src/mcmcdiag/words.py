@@ -31,12 +31,19 @@ def some_of(labels: list[str], count: int) -> str:
     return ", ".join([*labels, "..."] if count > len(labels) else labels)
 
 
-def rounded(column: str, value: float, digits: int = 4) -> str:
-    """A value as people read it. `digits` is for estimates, not for their diagnostics."""
-    if math.isnan(value):
-        return "NaN"
-    if column == "r_hat" and value < 1000:
-        return f"{value:.3f}"
-    if column.startswith("ess"):
-        return str(int(value))  # down, so that 399.6 does not seem to meet a target of 400
-    return f"{value:.2g}" if column.startswith("mcse") else f"{value:z.{digits}g}"
+def rhat_text(value: float, limit: float) -> str:
+    """Three decimals, rounded up where rounding down would hide that it is above the limit."""
+    if not value < 1000:
+        return "NaN" if math.isnan(value) else f"{value:.3g}"
+    return f"{math.ceil(value * 1000) / 1000 if value > limit >= round(value, 3) else value:.3f}"
+
+
+def ess_text(value: float) -> str:
+    """Rounded down, so that 399.6 does not seem to meet a target of 400."""
+    return str(int(value)) if math.isfinite(value) else "NaN"
+
+
+def rounded_up(count: float) -> int:
+    """To two significant digits."""
+    step: int = 10 ** max(int(math.log10(count)) - 1, 0)
+    return math.ceil(count / step) * step

@@ -6,9 +6,10 @@ from mcmcdiag.api.shared_docs import per_cell
 from mcmcdiag.arguments import whole_number
 from mcmcdiag.estimators import ess as core
 from mcmcdiag.labelled.results import Diagnostic, Output, Result
-from mcmcdiag.labelled.selection import Coords, Dims, Filter, Names, Selection
+from mcmcdiag.labelled.selection import Filter, Names, Selection
 from mcmcdiag.options import ConventionName
-from mcmcdiag.runs.inputs import Data
+from mcmcdiag.runs.dims import Coords, Dims
+from mcmcdiag.runs.source import Data
 
 
 @per_cell
@@ -35,6 +36,14 @@ def autocorrelation(
     max_lag : int, optional
         The last lag. The default, and the most returned, is one less than half a chain.
     {shared}
+
+    Returns
+    -------
+    {per_cell}
+
+    References
+    ----------
+    {vehtari}
 
     Examples
     --------

@@ -10,9 +10,10 @@ from mcmcdiag.api.shared_docs import per_cell
 from mcmcdiag.arguments import whole_number
 from mcmcdiag.estimators import theory
 from mcmcdiag.labelled.results import Output, Result
-from mcmcdiag.labelled.selection import Coords, Dims, Filter, Names, Selection
+from mcmcdiag.labelled.selection import Filter, Names, Selection
 from mcmcdiag.options import ConventionName
-from mcmcdiag.runs.inputs import Data
+from mcmcdiag.runs.dims import Coords, Dims
+from mcmcdiag.runs.source import Data
 
 
 @per_cell
@@ -46,6 +47,7 @@ def ess(
         - ``"mean"``: the draws; ``"identity"``: the same without halving the chains.
         - ``"sd"``: the squared deviations from the mean.
         - ``"folded"``: the normal scores of ``|x - median|``.
+        - ``"chains"``: the draws, by the spread of the chains' means, for many short chains.
         - ``"mad"``: the indicator that ``|x - median|`` is at most its own median.
     prob : float or list of float, optional
         For ``"quantile"``, one or a list, which adds a dim ``prob``. For ``"local"``, a pair.
@@ -54,15 +56,24 @@ def ess(
         Divide by the number of draws used.
     {shared}
 
+    Returns
+    -------
+    {per_cell}
+
+    References
+    ----------
+    {vehtari}
+
     Examples
     --------
-    >>> bool(mcmcdiag.ess(posterior, method="tail")["theta"].min() > 400)
-    True
+    >>> mcmcdiag.ess(posterior, method="tail")["theta"].dims
+    ('school',)
     >>> mcmcdiag.ess(posterior, method="quantile", prob=[0.1, 0.9])["theta"].dims
     ('school', 'prob')
     """
     diagnostic = ess_diagnostic(method, prob, relative, convention)
-    with Selection(var_names, filter_vars, coords, group, sample_dims).open(data) as posterior:
+    selection = Selection(var_names, filter_vars, coords, group, sample_dims)
+    with selection.open(data, short_chains=method == "chains") as posterior:
         return diagnostic.of(posterior, convention, output, compute)
 
 
@@ -79,6 +90,10 @@ def theoretical_ess(autocorrelations: ArrayLike, n: float, *, thin: int = 1) -> 
         The number of draws before thinning.
     thin : int
         Keep only every `thin`-th draw.
+
+    Returns
+    -------
+    float
 
     Examples
     --------

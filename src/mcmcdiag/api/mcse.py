@@ -8,16 +8,17 @@ from mcmcdiag.api.methods import mcse_diagnostic
 from mcmcdiag.api.shared_docs import per_cell
 from mcmcdiag.estimators import mcse as core
 from mcmcdiag.labelled.results import Diagnostic, Output, Result
-from mcmcdiag.labelled.selection import Coords, Dims, Filter, Names, Selection
+from mcmcdiag.labelled.selection import Filter, Names, Selection
 from mcmcdiag.options import ConventionName
-from mcmcdiag.runs.inputs import Data
+from mcmcdiag.runs.dims import Coords, Dims
+from mcmcdiag.runs.source import Data
 
 
 @per_cell
 def mcse(
     data: Data,
     *,
-    method: Literal["mean", "sd", "median", "quantile"] = "mean",
+    method: Literal["mean", "sd", "median", "quantile", "chains"] = "mean",
     prob: ArrayLike | None = None,
     var_names: Names = None,
     filter_vars: Filter = None,
@@ -35,11 +36,20 @@ def mcse(
     Parameters
     ----------
     {data}
-    method : {"mean", "sd", "median", "quantile"}
-        The estimate whose error is wanted.
+    method : {"mean", "sd", "median", "quantile", "chains"}
+        The estimate whose error is wanted. ``"chains"`` is the mean's, from the spread of the
+        chains' means, for many short chains.
     prob : float or list of float, optional
         The probability, for ``"quantile"``. A list adds a dim ``prob``.
     {shared}
+
+    Returns
+    -------
+    {per_cell}
+
+    References
+    ----------
+    {vehtari}
 
     Examples
     --------
@@ -47,7 +57,8 @@ def mcse(
     0.02
     """
     diagnostic = mcse_diagnostic(method, prob)
-    with Selection(var_names, filter_vars, coords, group, sample_dims).open(data) as posterior:
+    selection = Selection(var_names, filter_vars, coords, group, sample_dims)
+    with selection.open(data, short_chains=method == "chains") as posterior:
         return diagnostic.of(posterior, convention, output, compute)
 
 
@@ -76,6 +87,14 @@ def quantile_interval(
     prob : float or list of float
         The probability p. A list adds a dim ``prob``.
     {shared}
+
+    Returns
+    -------
+    {per_cell}
+
+    References
+    ----------
+    {vehtari}
 
     Examples
     --------

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from mcmcdiag import options
 from mcmcdiag.arguments import choose, listed, probabilities
-from mcmcdiag.estimators import ess, mcse
+from mcmcdiag.estimators import ess, mcse, summary
 from mcmcdiag.labelled.results import Diagnostic
 from mcmcdiag.options import ConventionName
 
@@ -29,6 +29,13 @@ def mcse_diagnostic(method: str, prob: ArrayLike | None) -> Diagnostic:
     estimator = choose("method", method, mcse.METHODS)
     diagnostic = Diagnostic("Monte Carlo standard error", method, estimator, has_units=True)
     return _at(diagnostic, prob, ("quantile",), None)
+
+
+def summary_diagnostic(probs: ArrayLike) -> Diagnostic:
+    """The summary with these quantiles."""
+    wanted = list(dict.fromkeys(probabilities(probs, argument="probs")))
+    estimator = partial(summary.summary, probs=wanted)
+    return Diagnostic("summary", "summary", estimator, {"summary": summary.columns(wanted)})
 
 
 def _at(

@@ -3,9 +3,10 @@
 from mcmcdiag.api.shared_docs import per_cell
 from mcmcdiag.estimators import pareto
 from mcmcdiag.labelled.results import Diagnostic, Output, Result
-from mcmcdiag.labelled.selection import Coords, Dims, Filter, Names, Selection
+from mcmcdiag.labelled.selection import Filter, Names, Selection
 from mcmcdiag.options import ConventionName
-from mcmcdiag.runs.inputs import Data
+from mcmcdiag.runs.dims import Coords, Dims
+from mcmcdiag.runs.source import Data
 
 
 @per_cell
@@ -30,6 +31,15 @@ def pareto_k(
     ----------
     {data}
     {shared}
+
+    Returns
+    -------
+    {per_cell}
+
+    References
+    ----------
+    Zhang and Stephens (2009). A new and efficient estimation method for the generalized Pareto
+    distribution. Technometrics.
 
     Examples
     --------

@@ -5,9 +5,10 @@ from functools import partial
 from mcmcdiag.api.shared_docs import per_cell
 from mcmcdiag.estimators import summary as core
 from mcmcdiag.labelled.results import Diagnostic, Output, Result
-from mcmcdiag.labelled.selection import Coords, Dims, Filter, Names, Selection
+from mcmcdiag.labelled.selection import Filter, Names, Selection
 from mcmcdiag.options import ConventionName
-from mcmcdiag.runs.inputs import Data
+from mcmcdiag.runs.dims import Coords, Dims
+from mcmcdiag.runs.source import Data
 
 
 @per_cell
@@ -35,6 +36,14 @@ def rank_normalize(
     fold : bool
         Rank ``|x - median|`` instead of the draws.
     {shared}
+
+    Returns
+    -------
+    {per_cell}
+
+    References
+    ----------
+    {vehtari}
 
     Examples
     --------

@@ -6,13 +6,14 @@ from typing import Literal, TypeAlias
 from numpy.typing import ArrayLike
 
 from mcmcdiag.api.shared_docs import per_cell
-from mcmcdiag.arguments import choose, listed
+from mcmcdiag.arguments import choose
 from mcmcdiag.estimators import nested
 from mcmcdiag.estimators.rhat import METHODS
 from mcmcdiag.labelled.results import Diagnostic, Output, Result
-from mcmcdiag.labelled.selection import Coords, Dims, Filter, Names, Selection
+from mcmcdiag.labelled.selection import Filter, Names, Selection
 from mcmcdiag.options import ConventionName
-from mcmcdiag.runs.inputs import Data
+from mcmcdiag.runs.dims import Coords, Dims
+from mcmcdiag.runs.source import Data
 
 RhatMethod: TypeAlias = Literal["rank", "split", "z_scale", "folded", "identity"]
 
@@ -31,7 +32,7 @@ def rhat(
     output: Output = "values",
     compute: bool = True,
 ) -> Result:
-    """R-hat of every cell: near 1 if the chains agree, and above 1.01 if they do not yet.
+    """R-hat of every cell: near 1 if the chains agree. For a verdict, use `check`.
 
     It is ``sqrt(V / W)``, where W is the variance within half-chains and V adds the variance
     between them.
@@ -45,10 +46,18 @@ def rhat(
         ``"identity"`` does not halve the chains either.
     {shared}
 
+    Returns
+    -------
+    {per_cell}
+
+    References
+    ----------
+    {vehtari}
+
     Examples
     --------
-    >>> bool(mcmcdiag.rhat(posterior)["theta"].max() < 1.01)
-    True
+    >>> round(float(mcmcdiag.rhat(posterior)["mu"]), 2)
+    1.0
     """
     diagnostic = Diagnostic("R-hat", method, choose("method", method, METHODS))
     with Selection(var_names, filter_vars, coords, group, sample_dims).open(data) as posterior:
@@ -78,12 +87,18 @@ def rhat_nested(
     Parameters
     ----------
     {data}
-    superchain_ids : array or str
-        Each chain's superchain, or the name of a coordinate on the chain dim that holds it.
-        Superchains must be equally large.
     method : str
         As for `rhat`. ``"identity"`` works down to one draw a chain.
     {shared}
+
+    Returns
+    -------
+    {per_cell}
+
+    References
+    ----------
+    Margossian, Hoffman, Sountsov, Riou-Durand, Vehtari and Gelman (2024). Nested R-hat: assessing
+    the convergence of Markov chain Monte Carlo when running many short chains. Bayesian Analysis.
 
     Examples
     --------
@@ -94,15 +109,7 @@ def rhat_nested(
     transform = choose("method", method, METHODS)
     selection = Selection(var_names, filter_vars, coords, group, sample_dims)
     with selection.open(data, short_chains=True) as posterior:
-        if isinstance(superchain_ids, str):
-            chain, labels = posterior.sample_dims[0], posterior.dataset.coords
-            valid = [name for name in labels if labels[name].dims == (chain,)]
-            if superchain_ids not in valid:
-                raise ValueError(
-                    f"No coordinate {superchain_ids!r} on {chain!r}. Choose from {listed(valid)}."
-                )
-            superchain_ids = labels[superchain_ids].values
-        members = nested.superchains(superchain_ids, posterior.n_chains)
+        members = posterior.superchains(superchain_ids)
         estimator = partial(transform, rhat=partial(nested.of_series, members=members))
         attrs = {"n_superchains": len(members)}
         diagnostic = Diagnostic("nested R-hat", method, estimator, attrs=attrs)

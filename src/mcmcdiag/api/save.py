@@ -1,25 +1,36 @@
-"""Save a summary, recording which draws it describes."""
+"""Save a summary and a verdict, recording which draws they describe."""
 
-import os
-from datetime import UTC, datetime
+import contextlib
+import json
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from mcmcdiag import options
+from mcmcdiag.api.methods import summary_diagnostic
 from mcmcdiag.api.shared_docs import documented
-from mcmcdiag.api.summary import SUMMARY
-from mcmcdiag.labelled.chunks import is_on_disk
-from mcmcdiag.labelled.results import Diagnosis
-from mcmcdiag.labelled.selection import Coords, Dims, Filter, Names, Posterior, Selection
+from mcmcdiag.engine.blocks import Estimator
+from mcmcdiag.engine.conventions import PAPER
+from mcmcdiag.engine.draws import Draws
+from mcmcdiag.engine.reasons import Estimate
+from mcmcdiag.estimators.summary import PROBS
+from mcmcdiag.labelled.apply import Cells, apply
+from mcmcdiag.labelled.results import Diagnosis, Diagnostic, refuse_misreading
+from mcmcdiag.labelled.selection import Filter, Names, Posterior, Selection
 from mcmcdiag.options import ConventionName
-from mcmcdiag.runs.files import PathLike, as_path
-from mcmcdiag.runs.inputs import POSTERIOR, Data
-from mcmcdiag.storage import layout, writers
+from mcmcdiag.runs import stan
+from mcmcdiag.runs.dims import Coords, Dims
+from mcmcdiag.runs.files import as_path, refuse_missing
+from mcmcdiag.runs.inputs import paths_in
+from mcmcdiag.runs.source import POSTERIOR, ROOT, Data, PathLike
+from mcmcdiag.storage import fingerprint, guards, layout, provenance, writers
 from mcmcdiag.storage.portable import portable, refuse_unsavable_names
-from mcmcdiag.version import __version__
-
-_OTHER_FORMATS = (".csv", ".html", ".json", ".parquet", ".txt", ".xlsx", ".zarr")
+from mcmcdiag.verdict.judge import COLUMNS, Judge, Limits, judge, judgement
+from mcmcdiag.views.report import Report
 
 
 @documented
@@ -28,6 +39,11 @@ def save(
     path: PathLike | None = None,
     *,
     embed: bool = False,
+    probs: ArrayLike = PROBS,
+    max_rhat: float | None = None,
+    min_ess: float | None = None,
+    max_divergences: int = 0,
+    superchain_ids: str | ArrayLike | None = None,
     var_names: Names = None,
     filter_vars: Filter = None,
     coords: Coords = None,
@@ -35,7 +51,7 @@ def save(
     sample_dims: Dims = None,
     convention: ConventionName | None = None,
 ) -> Path:
-    """Save the `summary` and its reasons, by default beside the posterior, and return the path.
+    """Save the `summary`, its reasons and the verdict of `check`, by default beside the posterior.
 
     ``fit.nc`` gets ``fit.diagnostics.nc``, and is only read. A selection or slice of its draws
     gets ``fit.subset.diagnostics.nc``. A failed save changes nothing.
@@ -51,6 +67,11 @@ def save(
         file or Zarr store.
     {shared}
 
+    Returns
+    -------
+    pathlib.Path
+        What was written.
+
     Raises
     ------
     FileExistsError
@@ -63,117 +84,149 @@ def save(
     'fit.diagnostics.nc'
     """
     given = None if path is None else as_path(path)
-    with Selection(var_names, filter_vars, coords, group, sample_dims).open(data) as posterior:
-        origin = given if embed and given else _file_behind(posterior)
-        as_of = () if origin is None else writers.state(origin)
-        attrs = _provenance(posterior, origin)
-        target = _target(given, origin, attrs, embed=embed)
-        SUMMARY.refuse_clashes(posterior)
+    diagnostic, limits = (
+        summary_diagnostic(probs),
+        Limits(max_rhat, min_ess, max_divergences, superchain_ids),
+    )
+    selection = Selection(var_names, filter_vars, coords, group, sample_dims)
+    named = stan.files_of(paths_in(data))
+    state = fingerprint.state(named)  # from before anything is read
+    with selection.open(data) as posterior:
+        run = posterior.run
+        beside = layout.namesake(given) if given and not embed else None
+        files = [given] if embed and given else list(run.files) or [beside] * (beside is not None)
+        state = state if files == named else fingerprint.state(files)
+        diagnostic.refuse_clashes(posterior)
+        refuse_misreading(posterior)
         refuse_unsavable_names(posterior.dataset)
-        diagnosis = Diagnosis(SUMMARY, posterior, convention)
-        if origin is not None:
-            attrs["source_folder"] = _relative_folder(origin, target)
-        attrs["convention"] = diagnosis.convention.name
+        _refuse_early(given, files, run.group, embed=embed)
+
+        diagnosis, report, hashes = _one_pass(posterior, selection, diagnostic, limits, convention)
+        attrs = provenance.of_draws(posterior, hashes) | {"convention": diagnosis.convention.name}
+        is_selection = var_names is not None or bool(coords)
+        attrs["scope"] = "subset" if is_selection else "whole"
+        if run.is_fresh and files == list(run.files) and not is_selection:
+            attrs |= provenance.of_source(posterior, hashes, attrs["fingerprint"])
+        elif files:
+            report = _compare(posterior, hashes, files, limits, attrs) or report
+        target = given if given and not embed else _target(files, attrs, embed=embed)
+        if files:
+            attrs |= provenance.location(files, target)
+            if fingerprint.state(files) != state:
+                raise OSError(
+                    f"{files[0]} changed during the save, so nothing was written. Save again."
+                )
+            if attrs["scope"] != "other" and fingerprint.can_go_by_state(files):
+                attrs["source_state"] = state
+        verdict = {"verdict": report.verdict, "report": json.dumps(report.to_saved())}
         groups = {
-            layout.VALUES: portable(diagnosis.to_dataset("values").assign_attrs(attrs)),
+            layout.VALUES: portable(diagnosis.to_dataset("values").assign_attrs(attrs | verdict)),
             layout.REASONS: portable(diagnosis.to_dataset("reasons").assign_attrs(attrs)),
         }
     if not embed:
-        writers.write_file(groups, target, as_private_as=origin)
+        writers.write_file(groups, target, as_private_as=files[0] if files else None)
     elif target.is_dir():
         writers.embed_in_zarr(groups, target)
     else:
-        writers.embed_in_netcdf(groups, target, as_of=as_of)
+        writers.embed_in_netcdf(groups, target, as_of=state)
     diagnosis.warn()
     return target
 
 
-def _file_behind(posterior: Posterior) -> Path | None:
-    if posterior.source.path is not None:
-        return posterior.source.path
-    encodings = [variable.encoding for variable in posterior.variables.values()]
-    sources = (encoding.get("source") for encoding in [posterior.source.draws.encoding, *encodings])
-    files = (Path(source) for source in sources if isinstance(source, str | os.PathLike))
-    return next((file for file in files if file.exists()), None)
-
-
-def _provenance(posterior: Posterior, origin: Path | None) -> dict[str, Any]:
-    """The attributes of both groups. Only a fingerprint can tell that data was sliced."""
-    selection = posterior.selection
-    attrs: dict[str, Any] = {
-        layout.FORMAT_ATTRIBUTE: layout.FORMAT_VERSION,
-        "mcmcdiag_version": __version__,
-        "created_at": datetime.now(UTC).isoformat(timespec="microseconds"),
-        "fingerprint": layout.fingerprint(posterior),
-        "source_group": posterior.source.group or POSTERIOR,
-        "chain_dim": str(posterior.sample_dims[0]),
-        "draw_dim": str(posterior.sample_dims[1]),
-    }
-    is_selection = selection.var_names is not None or bool(selection.coords)
-    if origin is None:
-        return attrs | {"scope": "subset" if is_selection else "whole"}
-    attrs["source_file"] = Path(os.path.abspath(origin)).name
-    if origin == posterior.source.path and not is_selection:
-        return attrs | {"scope": "whole", "source_fingerprint": attrs["fingerprint"]}
-    in_file = layout.file_fingerprint(origin, attrs)
-    if in_file is None or _contradicts(posterior, origin, attrs["source_group"]):
-        return attrs | {"scope": "other"}
-    scope = "whole" if in_file == attrs["fingerprint"] else "subset"
-    return attrs | {"scope": scope, "source_fingerprint": in_file}
-
-
-def _contradicts(posterior: Posterior, origin: Path, group: str) -> bool:
-    """Whether a variable has the shape of the file's but other draws: one of them has changed."""
-    with Selection(group=group, sample_dims=posterior.sample_dims).open(origin) as stored:
-        for name, variable in posterior.variables.items():
-            original = stored.variables.get(name)
-            if original is None or not variable.size or original.sizes != variable.sizes:
-                continue
-            if variable.chunks is None and not is_on_disk(variable):  # it may be edited anywhere
-                draws = variable.transpose(*original.dims).values, original[...].values
-            else:
-                draws = layout.landmarks(posterior, name), layout.landmarks(stored, name)
-            if not np.array_equal(*draws, equal_nan=True):
-                return True
-    return False
-
-
-def _target(given: Path | None, origin: Path | None, attrs: dict[str, Any], *, embed: bool) -> Path:
-    """Where to write. Whatever would stop the save is found here, before the long computation."""
-    if given is not None and not embed:
-        writers.refuse_foreign_file(given)
-        if given.suffix.lower() in _OTHER_FORMATS:
-            raise ValueError(
-                f"Cannot write {given}: diagnostics are saved as netCDF (.nc). For other formats, "
-                "write the DataFrame from mcmcdiag.table."
-            )
-        return given
-    if origin is None:
+def _refuse_early(given: Path | None, files: Sequence[Path], group: str, *, embed: bool) -> None:
+    if given and not embed:
+        guards.refuse_foreign_file(given)
+    elif not files:
         raise ValueError("These draws have no file behind them, so save() needs a path.")
-    if attrs["scope"] == "other":
+    elif embed:
+        refuse_missing(files[0])
+        guards.refuse_unfit_host(files[0], group)
+
+
+@dataclass(frozen=True)
+class _Together:
+    """The summary in the convention asked for, then the verdict's measures, then the hashes."""
+
+    summary: Estimator
+    screen: Estimator
+
+    def __call__(self, draws: Draws) -> Estimate:
+        measures = self.screen(draws.under(PAPER))
+        return Estimate.joined(self.summary(draws), measures, fingerprint.hash_cells(draws))
+
+
+def _one_pass(
+    posterior: Posterior,
+    selection: Selection,
+    diagnostic: Diagnostic,
+    limits: Limits,
+    convention: ConventionName | None,
+) -> tuple[Diagnosis, Report, fingerprint.Hashes]:
+    deciding, n_summary = Judge(posterior, limits), len(diagnostic.new_dims["summary"])
+    width = n_summary + len(COLUMNS) + fingerprint.HASH_COLUMNS
+    estimator = _Together(diagnostic.estimator, deciding.estimator)
+    results = apply(
+        posterior, estimator, options.convention(convention), (width,), keeper=deciding.keeper
+    )
+
+    def columns(part: slice) -> dict[Hashable, Cells]:
+        return {
+            name: Cells._make(np.array(a[..., part]) for a in cells)
+            for name, cells in results.items()
+        }
+
+    diagnosis = Diagnosis(diagnostic, posterior, convention, cells=columns(slice(n_summary)))
+    if posterior.run.statistic_columns:  # they are summarised, but are not the model's cells
+        decided = judge(selection.of(posterior.run, judging=True), limits)
+    else:
+        decided = judgement(*deciding.fits(columns(slice(n_summary, n_summary + len(COLUMNS)))))
+    return diagnosis, Report.of(decided), fingerprint.hashes_in(results)
+
+
+def _compare(
+    posterior: Posterior,
+    hashes: fingerprint.Hashes,
+    files: list[Path],
+    limits: Limits,
+    attrs: dict[str, Any],
+) -> Report | None:
+    """Record how the draws relate to their file. If it has statistics that they lack, judge it."""
+    attrs["scope"] = "other"
+    selection = Selection(group=attrs["source_group"], sample_dims=posterior.sample_dims)
+    with contextlib.suppress(ValueError), selection.open(files) as stored:
+        stored_hashes = fingerprint.hashes_of(stored)
+        attrs["scope"] = scope = provenance.scope(posterior, hashes, stored, stored_hashes)
+        if scope != "other":
+            attrs |= provenance.of_source(stored, stored_hashes)
+        if scope == "whole" and attrs["source_full_fingerprint"] != fingerprint.source_fingerprint(
+            posterior, hashes
+        ):
+            is_richer = (
+                stored.run.statistics.diverging is not None
+                or posterior.run.statistics.diverging is None
+            )
+            return (
+                Report.of(judge(selection.of(stored.run, judging=True), limits))
+                if is_richer
+                else None
+            )
+    return None
+
+
+def _target(files: list[Path], attrs: dict[str, Any], *, embed: bool) -> Path:
+    """Where the diagnostics go if no path was given for them."""
+    scope, group = attrs["scope"], attrs["source_group"]
+    if scope == "other":
         raise ValueError(
-            f"These draws are not those now in {origin}: one or the other has changed since it was "
-            "opened. Open it again, or give their diagnostics a path of their own."
+            f"These draws are not those now in {files[0]}: one or the other has changed since it "
+            "was opened. Open it again, or give their diagnostics a path of their own."
+        )
+    if embed and scope == "subset":
+        raise ValueError(
+            f"These draws are a subset of those in {files[0]}, so their diagnostics cannot be "
+            "embedded there. Save them to a file of their own."
         )
     if embed:
-        if attrs["scope"] == "subset":
-            raise ValueError(
-                f"These draws are a subset of those in {origin}, so their diagnostics cannot be "
-                "embedded there. Save them to a file of their own."
-            )
-        writers.refuse_unfit_host(origin, attrs["source_group"])
-        return origin
-    group = attrs["source_group"]
-    qualifiers = [] if group in (POSTERIOR, "/") else group.split("/")
-    target = layout.beside(origin, *qualifiers, *["subset"] * (attrs["scope"] == "subset"))
-    writers.refuse_foreign_file(target)
-    return target
-
-
-def _relative_folder(origin: Path, target: Path) -> str:
-    """Relative, so that the two files can move together and no home folder is recorded."""
-    folders = (Path(os.path.abspath(path)).parent.resolve() for path in (origin, target))
-    try:
-        return Path(os.path.relpath(*folders)).as_posix()
-    except ValueError:  # another drive
-        return "."
+        return files[0]
+    qualifiers = [] if group in (POSTERIOR, ROOT) else group.split("/")
+    return layout.beside(files, *qualifiers, *["subset"] * (scope == "subset"))

@@ -7,16 +7,37 @@ from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar, cast, overloa
 import xarray as xr
 
 from mcmcdiag.labelled.results import Result
-from mcmcdiag.runs.inputs import Data
+from mcmcdiag.runs.source import Data
 
 P = ParamSpec("P")
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _DATA = """\
-data : Dataset, DataArray, DataTree, InferenceData, path, arrays or sampler result
+data : Dataset, DataArray, DataTree, InferenceData, paths, arrays, DataFrame or sampler result
     The draws. Unlabelled arrays are ``(chain, draw, ...)``."""
 
+_PER_CELL = """\
+Dataset or DataArray
+    A DataArray for a DataArray, and otherwise a Dataset, with the input's names and labels."""
+
+_VEHTARI = """\
+Vehtari, Gelman, Simpson, Carpenter and Bürkner (2021). Rank-normalization, folding, and
+localization: an improved R-hat for assessing convergence of MCMC. Bayesian Analysis."""
+
 _KEYWORDS = {
+    "probs": """float or list of float
+    The quantiles, such as ``(0.025, 0.975)``. Each comes with its MCSE.""",
+    "max_rhat": """float, optional
+    A hard limit on every cell's R-hat. By default a cell fails only if its chains disagree both
+    materially and beyond chance.""",
+    "min_ess": """float, optional
+    A hard limit on every cell's bulk and tail ESS. By default the target is 400, and a cell fails
+    only if it falls short beyond chance.""",
+    "max_divergences": """int
+    The most divergences that pass.""",
+    "superchain_ids": """array or str
+    Each chain's superchain, or the name of a coordinate on the chain dim that holds it. The chains
+    of a superchain share their starting point. Superchains must be equally large.""",
     "var_names": """str or list of str, optional
     The variables to use. A leading ``~`` leaves one out.""",
     "filter_vars": """{"like", "regex"}, optional
@@ -42,7 +63,12 @@ def documented(function: Function) -> Function:
     parameters = inspect.signature(function).parameters
     shared = "\n".join(f"{name} : {text}" for name, text in _KEYWORDS.items() if name in parameters)
     text = inspect.cleandoc(function.__doc__ or "")
-    function.__doc__ = text.replace("{data}", _DATA).replace("{shared}", shared)
+    function.__doc__ = (
+        text.replace("{data}", _DATA)
+        .replace("{shared}", shared)
+        .replace("{per_cell}", _PER_CELL)
+        .replace("{vehtari}", _VEHTARI)
+    )
     return function
 
 

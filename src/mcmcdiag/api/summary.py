@@ -1,23 +1,24 @@
 """What do the draws look like, and all the main diagnostics at once."""
 
 import pandas as pd
+from numpy.typing import ArrayLike
 
+from mcmcdiag.api.methods import summary_diagnostic
 from mcmcdiag.api.shared_docs import documented, per_cell
-from mcmcdiag.engine.arrays import Codes
-from mcmcdiag.estimators import summary as core
-from mcmcdiag.labelled.results import Diagnosis, Diagnostic, Output, Result
-from mcmcdiag.labelled.selection import Coords, Dims, Filter, Names, Posterior, Selection
+from mcmcdiag.estimators.summary import PROBS
+from mcmcdiag.labelled.results import Diagnosis, Output, Result
+from mcmcdiag.labelled.selection import Filter, Names, Posterior, Selection
 from mcmcdiag.options import ConventionName
-from mcmcdiag.runs.inputs import Data
-from mcmcdiag.views.tables import with_reasons_as_text
-
-SUMMARY = Diagnostic("summary", "summary", core.summary, {"summary": core.COLUMNS})
+from mcmcdiag.runs.dims import Coords, Dims
+from mcmcdiag.runs.source import Data
+from mcmcdiag.views.tables import Table
 
 
 @per_cell
 def summary(
     data: Data,
     *,
+    probs: ArrayLike = PROBS,
     var_names: Names = None,
     filter_vars: Filter = None,
     coords: Coords = None,
@@ -29,7 +30,7 @@ def summary(
 ) -> Result:
     """Estimates and their diagnostics for every cell, from one pass, on a new dim ``summary``.
 
-    Its labels are ``mean sd q5 q50 q95 r_hat ess_bulk ess_tail mcse_mean mcse_sd mcse_q5 mcse_q50
+    By default its labels are ``mean sd q5 q50 q95 r_hat ess_bulk ess_tail mcse_mean mcse_sd mcse_q5 mcse_q50
     mcse_q95``. The first five are given for any cell whose draws are finite.
 
     Parameters
@@ -37,19 +38,29 @@ def summary(
     {data}
     {shared}
 
+    Returns
+    -------
+    {per_cell}
+
+    References
+    ----------
+    {vehtari}
+
     Examples
     --------
     >>> mcmcdiag.summary(posterior)["theta"].sel(summary="r_hat").dims
     ('school',)
     """
     with Selection(var_names, filter_vars, coords, group, sample_dims).open(data) as posterior:
-        return SUMMARY.of(posterior, convention, output, compute)
+        return summary_diagnostic(probs).of(posterior, convention, output, compute)
 
 
 @documented
 def table(
     data: Data,
     *,
+    probs: ArrayLike = PROBS,
+    rounded: bool = False,
     var_names: Names = None,
     filter_vars: Filter = None,
     coords: Coords = None,
@@ -57,14 +68,22 @@ def table(
     sample_dims: Dims = None,
     convention: ConventionName | None = None,
 ) -> pd.DataFrame:
-    """The `summary` as a DataFrame: a row a cell, unrounded.
+    """The `summary` as a DataFrame: a row a cell.
 
     The text column ``not_estimable`` explains each NaN, such as ``ties: ess_tail, mcse_q95``.
+    The column ``variable`` serves to take one variable's rows.
 
     Parameters
     ----------
     {data}
+    rounded : bool
+        Give text, with each estimate cut to the digits that its own MCSE supports.
     {shared}
+
+    Returns
+    -------
+    pandas.DataFrame
+        Indexed by labels such as ``theta[Choate]``.
 
     Examples
     --------
@@ -72,13 +91,14 @@ def table(
     ['mu', 'theta[Choate]']
     """
     with Selection(var_names, filter_vars, coords, group, sample_dims).open(data) as posterior:
-        return with_reasons_as_text(*summary_rows(posterior, convention))
+        return summary_table(posterior, probs, convention).to_frame(rounded=rounded)
 
 
-def summary_rows(
-    posterior: Posterior, convention: ConventionName | None
-) -> tuple[pd.DataFrame, Codes]:
-    """The summary as a row a cell, and its reasons. Warns as `summary` does."""
-    diagnosis = Diagnosis(SUMMARY, posterior, convention)
+def summary_table(
+    posterior: Posterior, probs: ArrayLike, convention: ConventionName | None
+) -> Table:
+    """The summary as a row a cell. Warns as `summary` does."""
+    diagnosis = Diagnosis(summary_diagnostic(probs), posterior, convention)
     diagnosis.warn()
-    return diagnosis.to_frames()
+    (columns,) = diagnosis.diagnostic.new_dims.values()
+    return Table.of(posterior.cells, columns, diagnosis.cells.values(), diagnosis.attrs())

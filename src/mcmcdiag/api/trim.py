@@ -1,58 +1,65 @@
-"""Rescue an interrupted run."""
+"""Cut a run to its usable draws."""
 
-from pathlib import PurePosixPath
+from typing import Any, Literal, TypeVar, overload
 
 import xarray as xr
 
 from mcmcdiag.api.shared_docs import documented
-from mcmcdiag.labelled.padding import Cut
-from mcmcdiag.labelled.selection import Dims, Selection, indexed
-from mcmcdiag.runs.inputs import Data, from_sampler, is_inference_data
+from mcmcdiag.arguments import whole_number
+from mcmcdiag.labelled.selection import Selection
+from mcmcdiag.runs.cutting import Cut
+from mcmcdiag.runs.dims import Dims
+from mcmcdiag.runs.source import Data
+from mcmcdiag.verdict.judge import Limits, judge
+
+Labelled = TypeVar("Labelled", xr.DataArray, xr.Dataset, xr.DataTree)
+BurnIn = int | Literal["auto"] | None
 
 
+@overload
+def trim(
+    data: Labelled, *, burn_in: BurnIn = ..., group: str = ..., sample_dims: Dims = ...
+) -> Labelled: ...
+@overload
+def trim(
+    data: Data, *, burn_in: BurnIn = ..., group: str = ..., sample_dims: Dims = ...
+) -> Any: ...
 @documented
-def trim(data: Data, *, group: str = "posterior", sample_dims: Dims = None) -> Data:
+def trim(
+    data: Data, *, burn_in: BurnIn = None, group: str = "posterior", sample_dims: Dims = None
+) -> Any:
     """Drop the chains that never started, and cut the rest to the length that all finished.
 
-    Only NaN padding at the end of a chain counts: no draw is ever removed from the middle.
-    Sampler statistics and other groups of the same run are cut too. The result is of the input's
-    kind, except that a path gives a DataTree and unlabelled arrays give a Dataset. Stacked
-    samples come back unstacked.
+    Only padding at the end of a chain counts: no draw is ever removed from the middle. Sampler
+    statistics and other groups of the same run are cut too.
 
     Parameters
     ----------
     {data}
+    burn_in : int or "auto", optional
+        Also drop this many draws from the start of each chain. ``"auto"`` drops as many as `check`
+        advises, which is none if it finds no far start.
     {shared}
+
+    Returns
+    -------
+    Dataset, DataArray, DataTree or InferenceData
+        Of the input's kind, except that arrays give a Dataset, and paths, DataFrames and samplers'
+        results a DataTree. Stacked samples come back unstacked.
 
     Examples
     --------
     >>> stopped = posterior.where((posterior.chain < 3) | (posterior.draw < 600))
-    >>> mcmcdiag.trim(stopped).sizes["draw"]
-    600
+    >>> mcmcdiag.trim(stopped, burn_in=100).sizes["draw"]
+    500
     """
-    data = from_sampler(data)
-    with Selection(group=group, sample_dims=sample_dims).open(data) as posterior:
-        cut, source = Cut(posterior), posterior.source
-        if is_inference_data(data):
-            groups = {name: cut(data[name], name) for name in data}
-            return groups if isinstance(data, dict) else type(data)(attrs=data.attrs, **groups)
-        if source.tree is not None:
-            return _trimmed_tree(source.tree, source.group or "/", cut)
-        draws = cut(source.draws if source.array is None else posterior.dataset)
-        if source.array is None:
-            return draws
-        (array,) = draws.data_vars.values()
-        return array.rename(source.array.name)
-
-
-def _trimmed_tree(tree: xr.DataTree, group_path: str, cut: Cut) -> Data:
-    """Only the draws' relatives are cut, as a tree may hold other runs."""
-    run = PurePosixPath("/", group_path).parent
-    groups = {}
-    for node in tree.root.subtree:
-        group = indexed(node.to_dataset(), node.sizes)
-        path = PurePosixPath(node.path)
-        groups[node.path] = cut(group, path.name) if run in (path, path.parent) else group
-    trimmed = xr.DataTree.from_dict(groups, name=tree.root.name)
-    trimmed.encoding = tree.root.encoding
-    return trimmed[tree.path]
+    if isinstance(burn_in, str) and burn_in != "auto":
+        raise ValueError(f'burn_in must be a whole number from 0, or "auto", not {burn_in!r}.')
+    count = 0 if burn_in in (None, "auto") else whole_number("burn_in", burn_in, least=0)
+    selection = Selection(group=group, sample_dims=sample_dims)
+    with selection.open(data) as posterior:
+        run = posterior.run
+        if burn_in == "auto":
+            findings = judge(selection.of(run.cut(Cut(run)), judging=True), Limits()).findings
+            count = next((f.facts["draws"] for f in findings if f.topic == "burn_in"), 0)
+        return run.changed(Cut(run, count))

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from typing import TypeVar
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from mcmcdiag.engine.draws import Draws
 from mcmcdiag.engine.reasons import Estimate, Reason
 from mcmcdiag.engine.scratch import Scratch
 
+T = TypeVar("T")
 Estimator = Callable[[Draws], Estimate]
 
 MAX_DRAWS_PER_CELL = 100_000_000
@@ -19,6 +21,8 @@ BLOCK_DRAWS = 384_000
 """Enough to spread Python's cost a block over many cells, few enough to stay in cache."""
 MIN_SHARED_DRAWS = 64_000
 """A thread's least share: below it, starting the thread costs more than it saves."""
+PATIENCE_SECONDS = 0.2
+"""The longest single wait: on Windows, Ctrl-C does not end one."""
 
 
 def estimate_cells(
@@ -29,10 +33,12 @@ def estimate_cells(
     shape: tuple[int, ...] = (),
     workers: int = 1,
     advance: Callable[[int], None] = lambda n_cells: None,
+    scratch: Scratch | None = None,
 ) -> tuple[Floats, Codes]:
     """Map ``(..., chain, draw)`` to values and reasons of shape ``(..., *shape)``.
 
     Threads tell `advance` the size of each finished block. No cell's result depends on its block.
+    A caller with one worker and many arrays may lend its `scratch`.
     """
     *cell_shape, n_chains, n_draws = array.shape
     n_cells = math.prod(cell_shape)
@@ -41,11 +47,11 @@ def estimate_cells(
     read = _cell_reader(array)
 
     def work(blocks: Iterable[slice]) -> None:
-        scratch = Scratch()
+        memory = scratch or Scratch()
         for cells in blocks:
-            scratch.reset()
+            memory.reset()
             with np.errstate(all="ignore"):  # every 0/0 ends as a NaN with a reason
-                estimate = estimator(Draws(read(cells), convention, scratch))
+                estimate = estimator(Draws(read(cells), convention, memory))
             n_done = cells.stop - cells.start
             values[..., cells] = estimate.value.reshape(*shape, n_done)
             reasons[..., cells] = estimate.reason.reshape(*shape, n_done)
@@ -55,7 +61,7 @@ def estimate_cells(
         values[...] = np.nan
         reasons[...] = Reason.too_few_chains if n_chains < 2 else Reason.too_few_draws
     else:
-        _share_out(_blocks(n_cells, n_chains * n_draws, workers), work, workers)
+        share_out(_blocks(n_cells, n_chains * n_draws, workers), work, workers)
 
     def cells_first(result: AnyArray) -> AnyArray:
         return result.transpose(-1, *range(len(shape))).reshape((*cell_shape, *shape))
@@ -78,7 +84,7 @@ def _cell_reader(array: AnyArray) -> Callable[[slice], AnyArray]:
         return lambda cells: array[np.unravel_index(np.r_[cells], cell_shape)]
 
 
-def _share_out(blocks: list[slice], work: Callable[[Iterable[slice]], None], workers: int) -> None:
+def share_out(blocks: list[T], work: Callable[[Iterable[T]], None], workers: int) -> None:
     """Threads take blocks from one list, so this thread sleeps and never competes for the GIL."""
     if (workers := min(workers, len(blocks))) <= 1:
         work(blocks)
@@ -87,8 +93,11 @@ def _share_out(blocks: list[slice], work: Callable[[Iterable[slice]], None], wor
     # A pool for each call survives a fork, and needs no lock between calling threads.
     pool = ThreadPoolExecutor(workers, thread_name_prefix="mcmcdiag")
     try:
-        for finished in as_completed([pool.submit(work, remaining) for _ in range(workers)]):
-            finished.result()
+        running = {pool.submit(work, remaining) for _ in range(workers)}
+        while running:
+            finished, running = wait(running, PATIENCE_SECONDS, FIRST_EXCEPTION)
+            for thread in finished:
+                thread.result()
     finally:
         blocks.clear()  # after Ctrl-C or an error, each thread stops at the end of its block
         pool.shutdown(wait=False)

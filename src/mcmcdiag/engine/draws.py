@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import lru_cache, partial
 from typing import NamedTuple
 
@@ -16,6 +17,8 @@ from mcmcdiag.engine.scratch import Scratch, SharedArray, once
 from mcmcdiag.engine.series import Indicator, Measured, Segments, Series
 
 MIN_DRAWS = 4
+UNWRITTEN = 9.969209968386869e36
+"""What netCDF reads where a float was never written. It counts as NaN."""
 _SAFE_EXPONENT = 100
 """Within 2 to the power of plus or minus this, fourth powers of deviations stay in range."""
 
@@ -28,28 +31,36 @@ class Squares(NamedTuple):
     variance: Floats
 
 
+def side_by_side(block: AnyArray, out: Floats | None = None) -> Floats:
+    """(cell, chain, draw) of any type and layout, as float64 with each cell's draws together."""
+    out = np.empty((len(block), block.shape[1] * block.shape[2])) if out is None else out
+    if block.dtype in (np.float64, np.float32) and block.flags.aligned:
+        loops.gather(block, out)
+    else:
+        out.reshape(block.shape)[...] = block
+    return out.reshape(block.shape)
+
+
 class Draws:
     """The draws of some cells. What is derived from them is computed once, when first asked for."""
 
     def __init__(self, block: AnyArray, convention: Convention, scratch: Scratch) -> None:
         self.n_cells, self.n_chains, self.n_draws = block.shape
         self.size = self.n_chains * self.n_draws
-        self.dtype = block.dtype
+        self.block = block
+        """As it came: (cell, chain, draw), in any type and layout."""
         self.convention = convention
         self.scratch = scratch
         self.chains, self.halves, self._whole = _segments(self.n_chains, self.n_draws)
 
         self.values: Floats = scratch.take((self.n_cells, self.size))
-        if block.dtype in (np.float64, np.float32) and block.flags.aligned:
-            loops.gather(block, self.values)
-        else:
-            self.values.reshape(block.shape)[...] = block
+        side_by_side(block, self.values)
 
         self._derived = SharedArray(scratch.take(self.values.shape))
         self._scores: dict[tuple[bool, bool], Measured] = {}
 
         self.lowest, self.highest = bounds = loops.extremes(self.values)
-        nonfinite = ~np.isfinite(bounds).all(0)
+        nonfinite = ~np.isfinite(bounds).all(0) | (self.highest == UNWRITTEN)
         self.unusable = self.nonfinite = Reason.nonfinite.where(nonfinite)
         if np.count_nonzero(nonfinite):  # no loop need know of NaN
             self.values[nonfinite] = bounds[:, nonfinite] = 0
@@ -205,9 +216,10 @@ class Draws:
 
 @lru_cache(maxsize=16)
 def _segments(n_chains: int, n_draws: int) -> tuple[Segments, Segments, Segments]:
-    """Chains, half-chains, and all draws as one."""
+    """Chains, half-chains, and all draws as one. A chain of one draw is its own half."""
     chains = Segments.chains(n_chains, n_draws)
-    return chains, chains.halved(), Segments.chains(1, chains.size)
+    halves = chains.halved() if n_draws > 1 else replace(chains)
+    return chains, halves, Segments.chains(1, chains.size)
 
 
 def _is_even_split(values: Floats) -> bool:

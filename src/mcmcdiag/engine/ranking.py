@@ -65,6 +65,10 @@ class Ranking:
         middle = (below + above) / 2
         return np.where(np.isinf(middle), below / 2 + above / 2, middle)
 
+    def has_ties(self, run: int) -> Flags:
+        """Whether two draws are equal at any of every `run`-th rank, as a longer tie must be."""
+        return np.asarray((self.ordered[:, 1::run] == self.ordered[:, :-1:run]).any(-1))
+
     def left_quantiles(self, probs: Sequence[float]) -> Floats:
         """The ceil(S p)-th smallest draw, as (prob, cell)."""
         return self.at(np.array([[_left_rank(prob, self.size)] for prob in probs]))

@@ -21,6 +21,8 @@ class Reason(IntEnum):
     unvisited_region = 6
     antithetic = 7
     ties = 8
+    chains_disagree = 9
+    heavy_tails = 10
 
     def where(self, applies: Flags) -> Codes:
         """This code where it applies, and zero elsewhere."""
@@ -58,6 +60,11 @@ class Estimate:
     def stacked(cls, *rows: "Estimate") -> Self:
         """Several estimates along a new first axis."""
         return cls(np.array([row.value for row in rows]), np.array([row.reason for row in rows]))
+
+    @classmethod
+    def joined(cls, *parts: "Estimate") -> Self:
+        """Several estimates, each of one row or of many, as the rows of one."""
+        return cls(np.vstack([p.value for p in parts]), np.vstack([p.reason for p in parts]))
 
     def __getitem__(self, index: Any) -> "Estimate":
         return Estimate(self.value[index], self.reason[index])

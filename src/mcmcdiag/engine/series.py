@@ -180,6 +180,12 @@ class Measured(Series):
         loops.centre_rows(self._values(), rows, segments.starts, segments.length, offsets, out)
         return out.reshape(len(rows), segments.count, width)
 
+    def leading_means(self, n_chains: int, length: int) -> Floats:
+        """The mean of each chain's first values, as (cell, chain)."""
+        chains = self._values().reshape(*self.shape, n_chains, -1)
+        means: Floats = np.einsum("ijk->ij", chains[..., :length]) / length
+        return means
+
     def at(self, positions: Integers) -> Floats:
         """A copy of the values at some positions, as (cell, position)."""
         return self._values().take(positions, axis=1)

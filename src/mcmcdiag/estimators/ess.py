@@ -10,9 +10,11 @@ from mcmcdiag.engine.arrays import Codes, Floats
 from mcmcdiag.engine.draws import Draws
 from mcmcdiag.engine.ranking import Ranking
 from mcmcdiag.engine.reasons import Estimate, Reason, first_reason, smaller
-from mcmcdiag.engine.series import Series
+from mcmcdiag.engine.series import Series, sample_variance
 
 TAIL_PROBS = (0.05, 0.95)
+_ROUNDING = 1e-12
+"""A few discrete draws can give a tau of exactly zero, which is computed as nearly zero."""
 
 
 def of_series(draws: Draws, series: Series, relative: bool = False) -> Estimate:
@@ -26,7 +28,7 @@ def of_series(draws: Draws, series: Series, relative: bool = False) -> Estimate:
     ess = (1 if relative else size) / np.maximum(tau, 1 / math.log10(size))
     if rules.estimates_degenerate:
         ess[series.variances.total == 0] = size  # ArviZ does not make this one relative
-    elif np.count_nonzero(antithetic := tau <= 0):
+    elif np.count_nonzero(antithetic := tau <= _ROUNDING):
         reason = np.where(reason, reason, Reason.antithetic.where(antithetic))
     return draws.gate(series, ess, reason)
 
@@ -121,6 +123,17 @@ def identity(draws: Draws, *, relative: bool = False) -> Estimate:
     return of_series(draws, draws.unsplit, relative)
 
 
+def chains(draws: Draws, *, relative: bool = False) -> Estimate:
+    """ESS of the mean, from the spread of the chains' means. It needs no autocorrelations."""
+    if too_few := draws.too_few(min_chains=2, min_draws=1):
+        return Estimate.refused(too_few, (draws.n_cells,))
+    ess = np.square(draws.sd / draws.unit) / (
+        sample_variance(draws.unsplit.moments.means) / draws.n_chains
+    )
+    reason = Reason.ties.where(~(ess < draws.size / _ROUNDING))  # the means are all equal
+    return draws.gate(draws.unsplit, ess / (draws.size if relative else 1), reason)
+
+
 METHODS: dict[str, Callable[..., Estimate]] = {
     "bulk": bulk,
     "tail": tail,
@@ -133,4 +146,5 @@ METHODS: dict[str, Callable[..., Estimate]] = {
     "folded": folded,
     "z_scale": bulk,
     "identity": identity,
+    "chains": chains,
 }

@@ -16,6 +16,12 @@ def mean(draws: Draws) -> Estimate:
     return Estimate(draws.sd / np.sqrt(effective.value), effective.reason)
 
 
+def chains(draws: Draws) -> Estimate:
+    """sqrt(variance of the chains' means / M)."""
+    effective = ess.chains(draws)
+    return Estimate(draws.sd / np.sqrt(effective.value), effective.reason)
+
+
 def sd(draws: Draws) -> Estimate:
     """sqrt(var(d) / ESS(d) / mean(d) / 4), where d is the squared deviations."""
     effective = ess.sd(draws)
@@ -78,5 +84,5 @@ def beta_ranks(a: Floats, b: Floats, levels: Sequence[float], size: int) -> Floa
 
 
 METHODS: dict[str, Callable[..., Estimate]] = {
-    method.__name__: method for method in (mean, sd, median, quantile)
+    method.__name__: method for method in (mean, sd, median, quantile, chains)
 }

@@ -37,12 +37,17 @@ def of_series(draws: Draws, series: Series, members: Integers) -> Estimate:
     if reason := draws.too_few(2, min_draws):
         return Estimate.refused(reason, series.shape)
 
+    between, within = variances(series, members)
+    return rhat.gated(draws, series, np.sqrt(1 + between / within), within == 0)
+
+
+def variances(series: Series, members: Integers) -> tuple[Floats, Floats]:
+    """Between the superchains' means, and within a superchain on average."""
+
     def grouped(by_segment: Floats) -> Floats:
-        by_chain = by_segment.reshape(draws.n_cells, draws.n_chains, -1)
-        return by_chain.take(members, axis=1).reshape(draws.n_cells, n_superchains, -1)
+        by_chain = by_segment.reshape(len(by_segment), members.size, -1)
+        return by_chain.take(members, axis=1).reshape(len(by_segment), len(members), -1)
 
     means = grouped(series.moments.means)
-    variances = grouped(series.moments.sums_of_squares) / max(series.segments.length - 1, 1)
-    between = sample_variance(means.mean(-1))
-    within = (sample_variance(means) + variances.mean(-1)).mean(-1)
-    return rhat.gated(draws, series, np.sqrt(1 + between / within), within == 0)
+    spreads = grouped(series.moments.sums_of_squares) / max(series.segments.length - 1, 1)
+    return sample_variance(means.mean(-1)), (sample_variance(means) + spreads.mean(-1)).mean(-1)

@@ -1,17 +1,20 @@
 """Descriptions of the draws, alone and together with their diagnostics."""
 
 from collections.abc import Sequence
+from decimal import Decimal
 
 from mcmcdiag.engine.draws import Draws
 from mcmcdiag.engine.reasons import Estimate, Reason, smaller
 from mcmcdiag.estimators import ess, mcse, rhat
 
 PROBS = (0.05, 0.5, 0.95)
-COLUMNS = (
-    *("mean", "sd", "q5", "q50", "q95"),
-    *("r_hat", "ess_bulk", "ess_tail"),
-    *("mcse_mean", "mcse_sd", "mcse_q5", "mcse_q50", "mcse_q95"),
-)
+
+
+def columns(probs: Sequence[float] = PROBS) -> tuple[str, ...]:
+    """The labels of a summary with these quantiles."""
+    points = [f"q{(100 * Decimal(str(prob))).normalize():f}" for prob in probs]
+    errors = (f"mcse_{estimate}" for estimate in ("mean", "sd", *points))
+    return "mean", "sd", *points, "r_hat", "ess_bulk", "ess_tail", *errors
 
 
 def mean(draws: Draws) -> Estimate:
@@ -38,14 +41,13 @@ def normal_scores(draws: Draws, fold: bool) -> Estimate:
     return Estimate.unless(draws.nonfinite, scores.T)
 
 
-def summary(draws: Draws) -> Estimate:
-    """All of `COLUMNS`, as (column, cell)."""
+def summary(draws: Draws, probs: Sequence[float] = PROBS) -> Estimate:
+    """All of `columns`, as (column, cell)."""
     bulk = ess.bulk(draws)  # before the fold takes the scores' place
-    points = quantiles(draws, PROBS)
-    effective = ess.quantile(draws, PROBS)
-    errors = mcse.quantile(draws, PROBS, effective)
-    return Estimate.stacked(
-        *(mean(draws), sd(draws), points[0], points[1], points[2]),
-        *(rhat.rank(draws), bulk, smaller(effective[0], effective[2])),
-        *(mcse.mean(draws), mcse.sd(draws), errors[0], errors[1], errors[2]),
+    with_tails = list(dict.fromkeys([*probs, *ess.TAIL_PROBS]))
+    effective = ess.quantile(draws, with_tails)
+    tail = smaller(*(effective[with_tails.index(prob)] for prob in ess.TAIL_PROBS))
+    return Estimate.joined(
+        *(mean(draws), sd(draws), quantiles(draws, probs), rhat.rank(draws), bulk, tail),
+        *(mcse.mean(draws), mcse.sd(draws), mcse.quantile(draws, probs, effective[: len(probs)])),
     )

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import ExitStack
 from functools import partial
 from typing import Any, NamedTuple
@@ -12,12 +12,21 @@ import xarray as xr
 
 from mcmcdiag import options
 from mcmcdiag.engine.arrays import Codes, Floats
-from mcmcdiag.engine.blocks import BLOCK_DRAWS, Estimator, estimate_cells
+from mcmcdiag.engine.blocks import (
+    BLOCK_DRAWS,
+    MIN_SHARED_DRAWS,
+    Estimator,
+    estimate_cells,
+    share_out,
+)
 from mcmcdiag.engine.conventions import Convention
-from mcmcdiag.labelled import scheduler
-from mcmcdiag.labelled.chunks import in_slabs
+from mcmcdiag.engine.scratch import Scratch
+from mcmcdiag.labelled import scheduler, slabs
+from mcmcdiag.labelled.cell_draws import CellDraws
 from mcmcdiag.labelled.progress import Progress
-from mcmcdiag.labelled.selection import Posterior, Variable
+from mcmcdiag.labelled.selection import Posterior
+from mcmcdiag.labelled.slabs import Box, Slabs
+from mcmcdiag.runs.source import Variable
 
 _BATCH_DRAWS = 8 * BLOCK_DRAWS
 
@@ -36,40 +45,99 @@ def apply(
     shape: tuple[int, ...] = (),
     *,
     compute: bool = True,
+    keeper: CellDraws | None = None,
 ) -> dict[Hashable, Cells]:
-    """Each variable's results. Unless `compute`, those of chunked variables are Dask arrays."""
-    new_dims = {f"mcmcdiag_axis_{axis}": size for axis, size in enumerate(shape)}
+    """Each variable's results. Unless `compute`, those of chunked or unread ones are Dask arrays.
 
-    def through_ufunc(variable: Variable, **how: Any) -> Cells:
-        values, reasons = xr.apply_ufunc(
-            partial(estimate_cells, estimator=estimator, convention=convention, shape=shape, **how),
-            variable,
-            input_core_dims=[posterior.sample_dims],
-            output_core_dims=[list(new_dims)] * 2,
-            keep_attrs=False,
-            dask="parallelized",
-            dask_gufunc_kwargs={
-                "output_sizes": new_dims,
-                "meta": (np.empty(0), np.empty(0, np.int8)),
-            },
-        )
-        return Cells(values.data, reasons.data)
+    `keeper` is offered the draws that would be costly to read again.
+    """
+    estimate = partial(_through_ufunc, posterior, estimator, convention, shape)
+    is_large, run = slabs.is_large(posterior), posterior.run
+    by_dask, streamed, small = {}, {}, []
+    for name, variable in posterior.variables.items():
+        may_stream = variable.size and (variable.chunks or is_large or not compute)
+        if not (may_stream and (variable.chunks or run.is_on_disk(variable))):
+            small.append(name)
+        elif variable.chunks or not compute or scheduler.is_chosen():
+            by_dask[name] = Slabs(posterior, name)
+        else:
+            plan = Slabs(posterior, name)
+            (by_dask if plan.needs_regrouping else streamed)[name] = plan
 
-    with ExitStack() as cleanup:
-        slabs = in_slabs(posterior, lazy=not compute, cleanup=cleanup)
-        results = {name: through_ufunc(variable) for name, variable in slabs.items()}
-        if results and compute:
-            results = scheduler.compute(results, "Diagnosing")
-
-    in_memory = [name for name in posterior.variables if name not in slabs]
-    with Progress(sum(map(posterior.n_cells, in_memory)), "Diagnosing") as progress:
-        on_threads = partial(through_ufunc, workers=options.workers(), advance=progress.advance)
-        for names in _batches(posterior, in_memory):
-            if len(names) == 1:
-                results[names[0]] = on_threads(_loaded(posterior.variables[names[0]]))
-            else:
-                results |= _parted(posterior, names, on_threads(_joined(posterior, names)))
+    results = _with_dask(by_dask, estimate, compute, keeper) if by_dask else {}
+    with Progress(sum(map(posterior.n_cells, [*small, *streamed])), "Diagnosing") as progress:
+        estimate = partial(estimate, advance=progress.advance)
+        if streamed:
+            results |= _slab_by_slab(posterior, streamed, estimate, shape, keeper)
+        for names in _batches(posterior, small):
+            joined = _joined(posterior, names)
+            workers = options.workers() if joined.size > MIN_SHARED_DRAWS else 1
+            results |= _parted(posterior, names, estimate(joined, workers=workers), shape)
     return {name: results[name] for name in posterior.variables}
+
+
+def _through_ufunc(
+    posterior: Posterior,
+    estimator: Estimator,
+    convention: Convention,
+    shape: tuple[int, ...],
+    variable: Variable,
+    **how: Any,
+) -> Cells:
+    new_dims = {f"mcmcdiag_axis_{axis}": size for axis, size in enumerate(shape)}
+    values, reasons = xr.apply_ufunc(
+        partial(estimate_cells, estimator=estimator, convention=convention, shape=shape, **how),
+        variable,
+        input_core_dims=[posterior.sample_dims],
+        output_core_dims=[list(new_dims)] * 2,
+        keep_attrs=False,
+        dask="parallelized",
+        dask_gufunc_kwargs={"output_sizes": new_dims, "meta": (np.empty(0), np.empty(0, np.int8))},
+    )
+    return Cells(values.data, reasons.data)
+
+
+def _with_dask(
+    plans: dict[Hashable, Slabs],
+    estimate: Callable[..., Cells],
+    compute: bool,
+    keeper: CellDraws | None,
+) -> dict[Hashable, Cells]:
+    with ExitStack() as cleanup:
+        chunked = {name: plan.in_dask(cleanup if compute else None) for name, plan in plans.items()}
+        results = {name: estimate(variable) for name, variable in chunked.items()}
+        if compute:
+            wanted = keeper.lazily(chunked) if keeper else {}
+            results, kept = scheduler.compute((results, wanted), "Diagnosing")
+            if keeper:
+                keeper.keep(kept)
+    return results
+
+
+def _slab_by_slab(
+    posterior: Posterior,
+    plans: dict[Hashable, Slabs],
+    estimate: Callable[..., Cells],
+    shape: tuple[int, ...],
+    keeper: CellDraws | None,
+) -> dict[Hashable, Cells]:
+    """Each thread reads a slab and then estimates it. Dask would cost more than the reading."""
+    shapes = {name: (*posterior.cell_sizes(name).values(), *shape) for name in plans}
+    results = {name: Cells(np.empty(s), np.empty(s, np.int8)) for name, s in shapes.items()}
+
+    def work(tasks: Iterable[tuple[Hashable, Box]]) -> None:
+        scratch = Scratch()
+        for name, box in tasks:
+            slab = _loaded(posterior.variables[name].isel(box))
+            place = tuple(box[dim] for dim in posterior.cell_sizes(name))
+            for whole, part in zip(results[name], estimate(slab, scratch=scratch), strict=True):
+                whole[place] = part
+            if keeper:
+                keeper.offer(name, box, slab)
+
+    tasks = [(name, box) for name, plan in plans.items() for box in plan.boxes(plan.shape)]
+    share_out(tasks, work, options.workers())
+    return results
 
 
 def _loaded(variable: Variable) -> Variable:
@@ -95,6 +163,8 @@ def _batches(posterior: Posterior, names: list[Hashable]) -> Iterator[list[Hasha
 
 
 def _joined(posterior: Posterior, names: list[Hashable]) -> Variable:
+    if len(names) == 1:
+        return _loaded(posterior.variables[names[0]])
     cell_shape = (posterior.n_chains, posterior.n_draws)
     parts = []
     for variable in (posterior.variables[name] for name in names):
@@ -104,11 +174,15 @@ def _joined(posterior: Posterior, names: list[Hashable]) -> Variable:
     return xr.Variable(("mcmcdiag_cell", *posterior.sample_dims), np.concatenate(parts, out=joined))
 
 
-def _parted(posterior: Posterior, names: list[Hashable], joined: Cells) -> dict[Hashable, Cells]:
+def _parted(
+    posterior: Posterior, names: list[Hashable], joined: Cells, shape: tuple[int, ...]
+) -> dict[Hashable, Cells]:
+    if len(names) == 1:
+        return {names[0]: joined}
     parts, start = {}, 0
     for name in names:
         sizes = posterior.cell_sizes(name).values()
-        stop, shape = start + math.prod(sizes), (*sizes, *joined.values.shape[1:])
-        parts[name] = Cells._make(result[start:stop].reshape(shape) for result in joined)
+        stop = start + math.prod(sizes)
+        parts[name] = Cells._make(result[start:stop].reshape((*sizes, *shape)) for result in joined)
         start = stop
     return parts

@@ -36,6 +36,14 @@ ALARMS = {
         "its efficiency there is unknown. If R-hat is fine, run longer chains; if not, the "
         'sampler has trouble reaching that region. convention="arviz" gives a rough number.'
     ),
+    Reason.chains_disagree: (
+        "The chains disagree, or have not begun to mix, so more of the same draws may not help. "
+        "mcmcdiag.check(data) looks for the cause."
+    ),
+    Reason.heavy_tails: (
+        "The tails are too heavy for this estimate to have a standard error, however long the run. "
+        'Use method="quantile".'
+    ),
 }
 """The reasons that warn. The others are properties of healthy draws."""
 
@@ -72,7 +80,7 @@ def tally(
 
 
 def warn_if_alarming(what: str, tallies: Iterable[dict[Reason, Affected]]) -> None:
-    """One warning for all variables, because NaN slips through ``ess.min() > 400``."""
+    """One warning for all variables, because a minimum or maximum skips NaN."""
     alarming: dict[Reason, Affected] = {}
     for by_reason in tallies:
         for reason in by_reason.keys() & ALARMS:

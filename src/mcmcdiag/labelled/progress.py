@@ -20,7 +20,12 @@ class Progress:
 
             layout = "{l_bar}{bar}| {remaining} left"
             self._bar = tqdm(
-                total=total, desc=description, leave=False, delay=DELAY_SECONDS, bar_format=layout
+                total=total,
+                desc=description,
+                leave=False,
+                delay=DELAY_SECONDS,
+                miniters=0,
+                bar_format=layout,
             )
 
     def expect(self, total: int) -> None:

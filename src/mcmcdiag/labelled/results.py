@@ -1,23 +1,22 @@
 """Label a diagnostic's numbers: as a Dataset with attributes, or as a table."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import astuple, dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 from numpy.typing import ArrayLike
 
 from mcmcdiag import options
 from mcmcdiag.arguments import choose, probabilities
-from mcmcdiag.engine.arrays import Codes
 from mcmcdiag.engine.reasons import Estimate, Reason
-from mcmcdiag.labelled.apply import apply
+from mcmcdiag.labelled.apply import Cells, apply
 from mcmcdiag.labelled.explanations import Affected, tally, warn_if_alarming
-from mcmcdiag.labelled.selection import Posterior, Variable, indexed
+from mcmcdiag.labelled.selection import Posterior
 from mcmcdiag.options import ConventionName
+from mcmcdiag.runs.source import Variable, indexed
 
 Output: TypeAlias = Literal["values", "reasons"]
 Result: TypeAlias = xr.DataArray | xr.Dataset
@@ -36,6 +35,8 @@ class Diagnostic:
     has_units: bool = False
     per_draw: bool = False
     """The result is shaped like the input."""
+    last_reason: Reason = Reason.ties
+    """The highest code that it gives."""
 
     def at(self, prob: ArrayLike | None) -> "Diagnostic":
         """This diagnostic at one probability, or at a list of them along a new dim."""
@@ -53,12 +54,9 @@ class Diagnostic:
         self.refuse_clashes(posterior)
         diagnosis = Diagnosis(self, posterior, convention, compute=compute)
         diagnosis.warn()
-        dataset = diagnosis.to_dataset(output)
-        if posterior.source.array is None:
-            return dataset
-        (result,) = dataset.data_vars.values()
-        result.name = posterior.source.array.name
-        return result
+        if not compute:
+            posterior.run.keep_open()
+        return posterior.run.like_input(diagnosis.to_dataset(output))
 
     def refuse_clashes(self, posterior: Posterior) -> None:
         """A new dim cannot share a name with anything that the result keeps."""
@@ -68,6 +66,20 @@ class Diagnostic:
                     f"The result has a new dim {dim!r}, which clashes with the variable or dim of "
                     f"that name. Rename yours first: data.rename({{{dim!r}: '{dim}_'}})."
                 )
+
+
+def refuse_misreading(posterior: Posterior) -> None:
+    """Estimates take the draws in order, and give each the same weight."""
+    if disorder := posterior.run.disorder:
+        raise ValueError(
+            f"The draws' labels {disorder}, so their order is not the sampler's (draw_order). "
+            "Pass each draw once, as it was sampled."
+        )
+    if posterior.run.is_weighted:
+        raise ValueError(
+            "The draws have weights, which mcmcdiag does not use. Drop the weights to "
+            "diagnose the chains as they were sampled."
+        )
 
 
 class Diagnosis:
@@ -80,13 +92,29 @@ class Diagnosis:
         convention: ConventionName | None,
         *,
         compute: bool = True,
+        cells: dict[Hashable, Cells] | None = None,
     ) -> None:
+        """`cells` are the results of a pass that was already made."""
         self.diagnostic, self.posterior, self.computed = diagnostic, posterior, compute
         self.convention = options.convention(convention)
         shape = tuple(map(len, diagnostic.new_dims.values()))
         if diagnostic.per_draw:
             shape = (posterior.n_chains, posterior.n_draws)
-        self.cells = apply(posterior, diagnostic.estimator, self.convention, shape, compute=compute)
+        if cells is None:
+            if not diagnostic.per_draw:
+                refuse_misreading(posterior)
+            cells = apply(posterior, diagnostic.estimator, self.convention, shape, compute=compute)
+        self.cells = cells
+        if compute:
+            self._mask_padding()
+
+    def _mask_padding(self) -> None:
+        """An interrupted run's integers end in zeros, where its floats end in NaN."""
+        nonfinite = (np.any(reasons == Reason.nonfinite) for _, reasons in self.cells.values())
+        for name in self.posterior.padded(lambda: any(nonfinite)):
+            self.cells[name] = Cells(
+                *astuple(Estimate.refused(Reason.nonfinite, self.cells[name].values.shape))
+            )
 
     @cached_property
     def _tallies(self) -> dict[Hashable, tuple[int, dict[Reason, Affected]]]:
@@ -114,9 +142,10 @@ class Diagnosis:
             labels = {dim: np.asarray(labels) for dim, labels in self.diagnostic.new_dims.items()}
             coords = coords.assign_coords(labels)
         variables = {name: self._variable(name, output) for name in self.cells}
-        return xr.Dataset(variables, coords.coords, self._attrs())
+        return xr.Dataset(variables, coords.coords, self.attrs())
 
-    def _attrs(self) -> dict[Hashable, str]:
+    def attrs(self) -> dict[Hashable, str]:
+        """Those of the whole result."""
         skipped = self.posterior.skipped
         return {"skipped_variables": ", ".join(map(str, skipped))} if skipped else {}
 
@@ -138,23 +167,11 @@ class Diagnosis:
                 attrs["not_estimable"] = "; ".join(parts)
         if output == "reasons":
             attrs["long_name"] = f"why {diagnostic.long_name} is not estimable"
-            attrs["flag_values"] = np.arange(len(Reason), dtype=np.int8)
-            attrs["flag_meanings"] = " ".join(Reason.__members__)
+            attrs["flag_values"] = np.arange(diagnostic.last_reason + 1, dtype=np.int8)
+            attrs["flag_meanings"] = " ".join(Reason(code).name for code in attrs["flag_values"])
         elif diagnostic.has_units and draws.attrs.get("units") is not None:
             attrs["units"] = str(draws.attrs["units"])
         data = cells.reasons if output == "reasons" else cells.values
         new_dims = posterior.sample_dims if diagnostic.per_draw else diagnostic.new_dims
         variable = xr.Variable((*posterior.cell_sizes(name), *new_dims), data, attrs, fastpath=True)
         return variable.transpose(*draws.dims) if diagnostic.per_draw else variable
-
-    def to_frames(self) -> tuple[pd.DataFrame, Codes]:
-        """A row a cell and a column a label of the one new dim; and the reasons, shaped alike."""
-        (columns,) = self.diagnostic.new_dims.values()
-        values, reasons = (
-            np.concatenate([part.reshape(-1, len(columns)) for part in parts])
-            for parts in zip(*self.cells.values(), strict=True)
-        )
-        labels = self.posterior.cells.labels()
-        frame = pd.DataFrame(values, pd.Index(labels, name="cell"), list(columns), copy=False)
-        frame.attrs = self._attrs()
-        return frame, reasons

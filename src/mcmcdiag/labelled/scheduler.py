@@ -1,47 +1,81 @@
-"""Compute on whichever Dask scheduler is active, showing progress."""
+"""Compute on whichever Dask scheduler is active, or on our own threads, showing progress."""
 
+import contextlib
+import sys
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar, cast
 
 from mcmcdiag import options
+from mcmcdiag.engine.blocks import PATIENCE_SECONDS, share_out
 from mcmcdiag.labelled.progress import Progress
 
 T = TypeVar("T")
 
 
-def shares_memory() -> bool:
-    """Whether tasks will run inside this process."""
-    import dask.base
-    import dask.local
-    import dask.threaded
+def _active() -> Any:
+    return sys.modules["dask.base"].get_scheduler() if "dask.base" in sys.modules else None
 
-    return dask.base.get_scheduler() in (None, dask.threaded.get, dask.local.get_sync)
+
+def is_chosen() -> bool:
+    """Whether the user has set a scheduler, on which large files should then be read."""
+    return _active() is not None and not _is_in_a_task()
+
+
+def client() -> Any:
+    """The distributed Client that is active, or None."""
+    owner = getattr(_active(), "__self__", None)
+    return owner if hasattr(owner, "scheduler_info") else None
+
+
+def _is_in_a_task() -> bool:
+    distributed = sys.modules.get("distributed")
+    return distributed is not None and hasattr(distributed.worker.thread_state, "key")
+
+
+def on_threads(work: Callable[[T], None], tasks: list[T]) -> None:
+    """Do each task, in any order."""
+
+    def take(remaining: Iterable[T]) -> None:
+        for task in remaining:
+            work(task)
+
+    share_out(tasks, take, options.workers())
 
 
 def compute(collections: T, description: str) -> T:
     """Every Dask collection in a nest of containers, in one computation."""
-    import dask.base
-
-    active = dask.base.get_scheduler()
     with Progress(0, description) as progress:
-        if hasattr(getattr(active, "__self__", None), "scheduler_info"):
-            return cast("T", _on_cluster(collections, progress))
-        return cast("T", _locally(collections, progress, is_default=active is None))
+        return cast("T", (_on_cluster if client() else _locally)(collections, progress))
 
 
 def _on_cluster(collections: Any, progress: Progress) -> Any:
     import dask.base
-    from distributed import as_completed, futures_of
+    import distributed
 
-    (running,) = dask.base.persist(collections)
-    futures = futures_of(running)
-    progress.expect(len(futures))
-    for _ in as_completed(futures):
-        progress.advance()
-    return dask.base.compute(running)[0]
+    # A task that waits for other tasks must give up its thread, or they may never get one.
+    with (
+        distributed.worker_client()
+        if _is_in_a_task()
+        else contextlib.nullcontext(client()) as cluster
+    ):
+        (running,) = dask.base.persist(collections)
+        pending = futures = distributed.futures_of(running)
+        progress.expect(len(futures))
+        try:
+            while pending and not any(future.status == "error" for future in futures):
+                with contextlib.suppress(TimeoutError):
+                    distributed.wait(pending, timeout=PATIENCE_SECONDS)
+                waiting = [future for future in pending if not future.done()]
+                progress.advance(len(pending) - len(waiting))
+                pending = waiting
+            return dask.base.compute(running)[0]
+        except BaseException:
+            cluster.cancel(futures)  # a notebook's traceback would keep them alive
+            raise
 
 
-def _locally(collections: Any, progress: Progress, *, is_default: bool) -> Any:
+def _locally(collections: Any, progress: Progress) -> Any:
     import dask.base
     from dask.callbacks import Callback
 
@@ -53,7 +87,7 @@ def _locally(collections: Any, progress: Progress, *, is_default: bool) -> Any:
     settings: dict[str, Any] = {"callbacks": [*Callback.active, ours]}
     # Dask's shared pool ignores `workers`, and is dead in a forked child.
     pool = ThreadPoolExecutor(dask.config.get("num_workers", None) or options.workers())
-    if is_default and dask.config.get("pool", None) is None:
+    if _active() is None and dask.config.get("pool", None) is None:
         settings["pool"] = pool
     try:
         return dask.base.compute(collections, **settings)[0]

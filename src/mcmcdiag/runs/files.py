@@ -1,71 +1,187 @@
-"""Open netCDF files and Zarr stores, lazily."""
+"""Open netCDF files and Zarr stores, lazily, or say why not."""
 
+import contextlib
+import errno
 import os
+import re
+import zipfile
+from collections.abc import Callable, Iterator
 from importlib.util import find_spec
-from pathlib import Path
-from typing import Any, TypeAlias
+from pathlib import Path, PurePosixPath
+from typing import Any
 
 import xarray as xr
 
-PathLike: TypeAlias = str | os.PathLike[str]
+from mcmcdiag.runs.lazy import decoded
+from mcmcdiag.runs.source import POSTERIOR, ROOT, LazyGroups, NotYetReadable, PathLike, Source
+from mcmcdiag.runs.walkers import walker_groups
+
+_ZARR_MARKERS = ("zarr.json", ".zgroup")
 
 
 def as_path(path: PathLike) -> Path:
     """With a leading ``~`` expanded, unless a file really has that name."""
     if not isinstance(path, str | os.PathLike):
         raise TypeError(f"Expected a path, not a {type(path).__name__}.")
-    return Path(path) if os.path.lexists(path) else Path(os.path.expanduser(path))
+    if os.path.lexists(path):
+        return Path(path)
+    if re.match(r"\w{2,}://", str(path)):
+        raise ValueError(
+            f"{path} is a URL. Download it, or open it with xarray and pass the result."
+        )
+    return Path(os.path.expanduser(path))
 
 
-def open_tree(path: Path) -> xr.DataTree:
-    """Every group of a file. No values are read, not even the labels."""
+def refuse_missing(path: Path) -> None:
+    """A file with nothing in it is as good as none."""
     if not path.exists():
         raise FileNotFoundError(f"Cannot read {path}: there is no such file.")
     if path.is_file() and path.stat().st_size == 0:
-        raise ValueError(f"Cannot read {path}: the file is empty.")
+        raise NotYetReadable(f"Cannot read {path}: the file is empty.")
+
+
+def is_zarr_folder(path: Path) -> bool:
+    """Whether a folder is the root of a Zarr store."""
+    return any((path / marker).exists() for marker in _ZARR_MARKERS)
+
+
+def open_file(path: Path) -> Source:
+    """Every group of a file or store, as it is now."""
+    refuse_missing(path)
+    with _explained(path):
+        names, open_group, close = _reader(path)(path)
+
+    def open_explained(name: str) -> xr.Dataset:
+        with _explained(path):
+            return open_group(name)
+
+    groups = LazyGroups(names, open_explained)
+    return Source(groups, str(path), files=(path,), on_disk=True, close=close)
+
+
+_Opened = tuple[list[str], Callable[[str], xr.Dataset], Callable[[], None]]
+
+
+class _NotReadable(ValueError):
+    """A cause that is known, and is not damage."""
+
+
+def _reader(path: Path) -> Callable[[Path], _Opened]:
+    if path.is_dir():
+        return _zarr
+    with path.open("rb") as file:
+        start = file.read(256)
+    if start.startswith(b"CDF"):
+        return _netcdf3
+    if start.startswith(b"PK"):
+        return _zarr
+    if b"stan_version_major".startswith(start.lstrip(b"# ")):
+        raise EOFError("it ends in its first line")
+    if b"\0" not in start or start.startswith((b"\xff\xfe", b"\xfe\xff", b"\x1f\x8b")):
+        raise _NotReadable(
+            "it is neither netCDF nor CmdStan's CSV. Read other text with pandas, and pass the "
+            "DataFrame, with a column 'chain'"
+        )
+    return _netcdf4
+
+
+@contextlib.contextmanager
+def _explained(path: Path) -> Iterator[None]:
     try:
-        return _open(path)
+        yield
+    except _NotReadable as error:
+        raise ValueError(f"Cannot read {path}: {error}.") from None
     except PermissionError as error:
         raise PermissionError(f"Cannot read {path}: permission denied.") from error
-    except (OSError, ValueError, TypeError, LookupError) as error:
-        kind = "Zarr store" if path.is_dir() else "netCDF file"
+    except (ImportError, MemoryError):
+        raise
+    except Exception as error:  # the libraries raise every kind on damaged bytes
         cause = str(error).strip().partition("\n")[0]
-        raise ValueError(
+        if getattr(error, "errno", None) == errno.EAGAIN or re.search(
+            "lock file|open for write", cause
+        ):
+            raise BlockingIOError(
+                f"Cannot read {path}: it is locked by a program that is writing it. Wait for that "
+                "to finish, or close the file there."
+            ) from error
+        kind = "Zarr store or a folder of Stan's CSV files" if path.is_dir() else "netCDF file"
+        raise NotYetReadable(
             f"Cannot read {path}: it is damaged, or not a {kind} ({cause})."
         ) from error
 
 
-class _DatesWherePossible(xr.coders.CFDatetimeCoder):
-    """Units such as "days since treatment" leave a number, and do not spoil the whole file."""
+def _netcdf4(path: Path) -> _Opened:
+    from mcmcdiag.runs.netcdf import NetCDF
 
-    def decode(self, variable: Any, name: Any = None) -> Any:
-        try:
-            return super().decode(variable, name)
-        except ValueError:
-            return variable
+    file = NetCDF(path)
+    for name, members in file.datasets.items():
+        if POSTERIOR not in file.datasets and "nwalkers" in file.attrs[name]:  # emcee's backend
+            with contextlib.closing(file.file):
+                steps = slice(file.attrs[name]["iteration"])
+                groups = walker_groups(members["chain"][steps], members["log_prob"][steps])
+            return list(groups), groups.__getitem__, file.file.close
+    return list(file.datasets), file.group, file.file.close
 
 
-def _open(path: Path) -> xr.DataTree:
-    settings: dict[str, Any] = {
-        "create_default_indexes": False,
-        "decode_times": _DatesWherePossible(),
-        # Draws whose units are "days" are numbers.
-        "decode_timedelta": xr.coders.CFTimedeltaCoder(decode_via_units=False),
-    }
-    if path.is_dir():
-        if find_spec("zarr") is None:
-            raise ImportError(f"Cannot read {path}: a folder is read as Zarr. Install zarr.")
-        # Consolidated metadata may be missing, or older than the groups.
-        return xr.open_datatree(path, engine="zarr", consolidated=False, **settings)
+def _netcdf3(path: Path) -> _Opened:
     with path.open("rb") as file:
-        signature = file.read(4)
-    # Not the netCDF4 engine where another will do. It hands back a replaced file's old contents
-    # while the user still has it open, and pads a truncated netCDF-3 file with zeros.
-    if not signature.startswith(b"CDF"):
-        return xr.open_datatree(path, engine="h5netcdf", **settings)
-    flat = xr.open_dataset(
-        path, engine="netcdf4" if signature[3:] == b"\5" else "scipy", **settings
+        is_64_bit = file.read(4)[3:] == b"\5"
+    # SciPy wherever it will do, as the netCDF library pads a truncated file with zeros.
+    backends: Any = xr.backends
+    store = (
+        backends.NetCDF4DataStore.open(str(path))
+        if is_64_bit
+        else backends.ScipyDataStore(str(path))
     )
-    tree = xr.DataTree(flat)
-    tree.set_close(flat.close)
-    return tree
+    variables, attrs = store.load()
+    return [ROOT], lambda name: decoded(variables, attrs, os.path.abspath(path)), store.close
+
+
+def _zarr(path: Path) -> _Opened:
+    if find_spec("zarr") is None:
+        raise ImportError(
+            f"Cannot read {path}: a folder or zip file is read as Zarr. Install zarr."
+        )
+    from zarr.storage import LocalStore, ZipStore
+
+    # A store and not a name, which would be parsed as a URL.
+    path = Path(os.path.abspath(path))
+    if path.is_dir():
+        return open_zarr(LocalStore(path, read_only=True), "", str(path))
+    with zipfile.ZipFile(path) as archive:
+        members = [PurePosixPath(name) for name in archive.namelist()]
+    if not (tops := [member.parent.parts for member in members if member.name in _ZARR_MARKERS]):
+        raise _NotReadable(
+            "it is a zip file with no Zarr store. For .npz, pass dict(numpy.load(path))"
+        )
+    return open_zarr(ZipStore(path, mode="r"), "/".join(min(tops, key=len)), str(path))
+
+
+def open_zarr(store: Any, top: str, source: str) -> _Opened:
+    """Without consolidated metadata, which may be missing, or older than the groups."""
+    import zarr
+
+    root = zarr.open_group(store, mode="r", path=top, use_consolidated=False)
+    members = root.members(max_depth=None)
+    names = [ROOT, *sorted(name for name, member in members if isinstance(member, zarr.Group))]
+    backends: Any = xr.backends
+
+    def open_group(name: str) -> xr.Dataset:
+        place = f"{top}/{name}".strip("/")
+        variables, attrs = backends.ZarrStore.open_group(
+            store, group=place, consolidated=False
+        ).load()
+        for variable in variables.values():
+            # Zarr 2 has one field for "missing" and for "not written", and zero is its default.
+            if variable.attrs.get("_FillValue") == 0:
+                variable.encoding["fill_value"] = variable.attrs.pop("_FillValue")
+        group = decoded(variables, attrs, source)
+        if name == ROOT:
+            return group
+        above = open_group(name.rpartition("/")[0] or ROOT).coords
+        shared = {
+            dim: above[dim].variable for dim in group.sizes if dim in above and dim not in group
+        }
+        return group.assign_coords({d: v for d, v in shared.items() if len(v) == group.sizes[d]})
+
+    return names, open_group, store.close

@@ -1,105 +1,179 @@
 """Load saved diagnostics, but only while they describe the draws."""
 
 import contextlib
+import json
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import xarray as xr
 
-from mcmcdiag.labelled.selection import indexed
-from mcmcdiag.runs.files import PathLike, as_path, open_tree
-from mcmcdiag.storage import layout
+from mcmcdiag.engine.conventions import PAPER
+from mcmcdiag.estimators import summary
+from mcmcdiag.labelled.apply import apply
+from mcmcdiag.labelled.selection import Posterior, Selection
+from mcmcdiag.runs import stan
+from mcmcdiag.runs.source import ROOT, Groups, as_tree
+from mcmcdiag.storage import fingerprint, layout
+
+_MAX_EXPANSION = 1000
+"""What deflate can achieve."""
+_REQUIRED = ("created_at", "scope", "fingerprint", "source_group", "chain_dim", "draw_dim")
 
 
 class StaleDiagnosticsError(ValueError):
     """The draws have changed since their diagnostics were saved."""
 
 
-def load(path: PathLike) -> xr.DataTree:
-    """Read saved diagnostics into memory, as groups ``diagnostics`` and ``diagnostics_reasons``.
+def is_saved(path: Path) -> bool:
+    """Whether a path is a diagnostics file."""
+    with contextlib.suppress(OSError, ValueError, ImportError):
+        if path.is_file():
+            with layout.opened(path) as groups:
+                return layout.VALUES in groups and layout.is_diagnostics_file(groups)
+    return False
 
-    Parameters
-    ----------
-    path : str or path
-        A diagnostics file, or a posterior that has diagnostics beside it or embedded. A posterior's
-        path gives only diagnostics of all its draws: the latest, if it has both kinds.
 
-    Raises
-    ------
-    StaleDiagnosticsError
-        If the draws can be found and no longer match. It is a ``ValueError``.
-    FileNotFoundError
-        If no diagnostics were saved for the posterior.
-
-    Examples
-    --------
-    >>> posterior.to_netcdf("fit.nc")
-    >>> _ = mcmcdiag.save("fit.nc")
-    >>> list(mcmcdiag.load("fit.nc")["diagnostics"].data_vars)
-    ['mu', 'theta']
-    """
-    path = as_path(path)
-    with open_tree(path) as tree:
-        saved = _saved_in(tree, path)
-        stands_alone = layout.FORMAT_ATTRIBUTE in tree.attrs
-        if saved is None or not stands_alone:
-            return _for_posterior(path, tree, saved)
-    attrs = saved[layout.VALUES].attrs
-    if "source_fingerprint" in attrs:
-        recorded = path.parent / attrs["source_folder"] / attrs["source_file"]
-        # The two files may have been renamed together.
-        namesake = path.with_name(path.name.removesuffix(f".{layout.SUFFIX}") + recorded.suffix)
-        found = {}
-        for source in dict.fromkeys([recorded, namesake] if namesake != path else [recorded]):
-            with contextlib.suppress(OSError, ImportError):  # draws out of reach contradict nothing
-                found[layout.file_fingerprint(source, attrs)] = source
-        if found and attrs["source_fingerprint"] not in found:
-            raise _stale(next(iter(found.values())))
+def load(paths: Sequence[Path]) -> xr.DataTree:
+    """From a diagnostics file, or for a posterior."""
+    if len(paths) > 1 or stan.is_output(paths[0]):
+        return _for_posterior(stan.files_of(paths), {ROOT: xr.Dataset()}, None)
+    (path,) = paths
+    with layout.opened(path) as groups:
+        saved = _saved_in(groups, path)
+        if not layout.is_diagnostics_file(groups):
+            return _for_posterior([path], groups, saved)
+    if saved is None:
+        raise ValueError(f"Cannot read {path}: it is damaged, and lacks a part of its diagnostics.")
+    reachable = []
+    for files in _sources(path, saved[layout.VALUES].attrs):
+        with contextlib.suppress(
+            FileNotFoundError, PermissionError, ImportError
+        ):  # these contradict nothing
+            if _describes(saved, files):
+                return saved
+            reachable.append(files)
+    if reachable:
+        raise _stale(reachable[0])
     return saved
 
 
-def _for_posterior(path: Path, tree: xr.DataTree, embedded: xr.DataTree | None) -> xr.DataTree:
+def _sources(path: Path, attrs: Mapping[Any, Any]) -> list[list[Path]]:
+    """Where the draws were, and the namesake: the two files may have been renamed together."""
+    sources = []
+    if attrs["scope"] != "other" and "source_file" in attrs:
+        names = (
+            json.loads(attrs["source_files"]) if "source_files" in attrs else [attrs["source_file"]]
+        )
+        sources.append(
+            [path.parent / str(attrs.get("source_folder", "")) / str(name) for name in names]
+        )
+    if (attrs["scope"] == "whole" or sources) and (namesake := layout.namesake(path)):
+        is_new = not sources or (
+            sources[0][0].suffix == namesake.suffix
+            and sources[0][0].resolve() != namesake.resolve()
+        )
+        sources += [[namesake]] * is_new
+    return sources
+
+
+def _for_posterior(files: list[Path], groups: Groups, embedded: xr.DataTree | None) -> xr.DataTree:
     candidates = [] if embedded is None else [embedded]
-    if (sidecar := layout.beside(path)).exists():
+    sidecar = layout.beside(files)
+    for other in filter(Path.exists, (sidecar, layout.pending(files[0].resolve()))):
         unreadable = [ValueError] if candidates else []  # it need not block the embedded ones
-        with contextlib.suppress(*unreadable), open_tree(sidecar) as beside:
-            candidates += filter(None, [_saved_in(beside, sidecar)])
+        with contextlib.suppress(*unreadable), layout.opened(other) as theirs:
+            candidates += filter(None, [_saved_in(theirs, other)])
     candidates.sort(key=lambda saved: saved[layout.VALUES].attrs["created_at"], reverse=True)
     is_stale = False
     for saved in candidates:
         attrs = saved[layout.VALUES].attrs
-        if attrs["scope"] == "whole" and layout.is_main_group(tree, attrs["source_group"]):
-            if layout.file_fingerprint(path, attrs) == attrs["fingerprint"]:
+        if attrs["scope"] == "whole" and layout.is_main_group(groups, attrs["source_group"]):
+            if _describes(saved, files):
                 return saved
             is_stale = True
     if is_stale:
-        raise _stale(path)
-    message = f"No diagnostics are saved for all of {path}. Run mcmcdiag.save on it first."
-    if (other := sidecar if candidates else layout.beside(path, "subset")).exists():
+        raise _stale(files)
+    message = f"No diagnostics are saved for all of {files[0]}. Run mcmcdiag.save on it first."
+    if (other := sidecar if candidates else layout.beside(files, "subset")).exists():
         message += f" {other.name} covers a subset or other draws; load it by its own path."
     raise FileNotFoundError(message)
 
 
-def _saved_in(tree: xr.DataTree, path: Path) -> xr.DataTree | None:
+def _describes(saved: xr.DataTree, files: list[Path]) -> bool:
+    """Large files that no one has touched are taken on trust. All others are read."""
+    attrs = saved[layout.VALUES].attrs
+    if "source_state" in attrs and fingerprint.can_go_by_state(files):
+        now = fingerprint.state(files), fingerprint.embedded_state(files[0].stat())
+        if attrs["source_state"] in now:
+            return True
+    selection = Selection(
+        group=attrs["source_group"], sample_dims=(attrs["chain_dim"], attrs["draw_dim"])
+    )
+    try:
+        with selection.open(files) as posterior:
+            if "full_fingerprint" not in attrs:
+                return _describes_by_means(saved, posterior)
+            hashes = fingerprint.hashes_of(posterior)
+            if recorded := attrs.get("source_full_fingerprint"):
+                return bool(recorded == fingerprint.source_fingerprint(posterior, hashes))
+            return bool(
+                attrs["full_fingerprint"] == fingerprint.full_fingerprint(posterior, hashes)
+            )
+    except ValueError:
+        return False
+
+
+def _describes_by_means(saved: xr.DataTree, posterior: Posterior) -> bool:
+    """Where only three draws a chain were fingerprinted, the saved means vouch for the rest."""
+    values = saved[layout.VALUES].to_dataset()
+    recorded = values.attrs.get("source_fingerprint", values.attrs["fingerprint"])
+    if recorded != fingerprint.short_fingerprint(posterior):
+        return False
+    if values.attrs["scope"] != "whole":
+        return True
+    means = apply(posterior, summary.mean, PAPER)
+    for name, (mean, _) in means.items():
+        then = values[str(name)].transpose(*posterior.cell_sizes(name), "summary").values
+        if not np.allclose(
+            mean, then[..., 0], 1e-12, np.nan_to_num(1e-12 * then[..., 1]), equal_nan=True
+        ):
+            return False
+    return True
+
+
+def _saved_in(groups: Groups, path: Path) -> xr.DataTree | None:
     """Both groups, if the file holds them from one save."""
-    nodes = [tree.children[name] for name in layout.GROUPS if name in tree.children]
-    ours = [node for node in nodes if layout.FORMAT_ATTRIBUTE in node.attrs]
-    for node in ours:
-        if (version := node.attrs[layout.FORMAT_ATTRIBUTE]) > layout.FORMAT_VERSION:
+    ours = {name: groups[name] for name in layout.GROUPS if name in groups}
+    ours = {name: group for name, group in ours.items() if layout.FORMAT_ATTRIBUTE in group.attrs}
+    for attrs in (group.attrs for group in ours.values()):
+        version = attrs[layout.FORMAT_ATTRIBUTE]
+        if isinstance(version, int | np.integer) and version > layout.FORMAT_VERSION:
             raise ValueError(f"{path} has diagnostics in format {version}. Upgrade mcmcdiag.")
-    if len(ours) < 2 or ours[0].attrs["created_at"] != ours[1].attrs["created_at"]:
+        if not all(isinstance(attrs.get(name), str) for name in _REQUIRED):
+            raise ValueError(f"Cannot read {path}: the attributes of its diagnostics are damaged.")
+    if len(ours) < 2 or len({group.attrs["created_at"] for group in ours.values()}) > 1:
         return None
-    groups = {}
-    for node in ours:
-        dataset = node.to_dataset(inherit=False)
-        dims = {dim for variable in dataset.variables.values() for dim in variable.dims}
-        # A tree keeps labels that a group shares with the root in the root alone.
-        shared = {dim: node.variables[dim] for dim in dims if dim in node.variables}
-        groups[node.path] = indexed(dataset.assign_coords(shared).compute(), dims).drop_encoding()
-    return xr.DataTree.from_dict(groups)
+    if (
+        sum(group.nbytes for group in ours.values())
+        > _MAX_EXPANSION * fingerprint.size_on_disk([path]) + 2**30
+    ):
+        raise ValueError(
+            f"Cannot read {path}: it is damaged, and declares more values than it holds."
+        )
+    return as_tree({name: _in_memory(group) for name, group in ours.items()})
 
 
-def _stale(path: Path) -> StaleDiagnosticsError:
+def _in_memory(group: xr.Dataset) -> xr.Dataset:
+    for variable in group.load().variables.values():
+        variable.encoding = {}
+    group.encoding = {}
+    return group
+
+
+def _stale(files: Sequence[Path]) -> StaleDiagnosticsError:
     return StaleDiagnosticsError(
-        f"The draws in {path} have changed since their diagnostics were saved. Save again, with "
-        "mcmcdiag.save."
+        f"The draws in {files[0]} have changed since their diagnostics were saved. Save again, "
+        "with mcmcdiag.save."
     )

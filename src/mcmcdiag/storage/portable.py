@@ -1,13 +1,13 @@
 """Reduce labels and attributes to what both netCDF engines and Zarr can store."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from mcmcdiag.labelled.selection import Variable
+from mcmcdiag.runs.source import Variable
 
 
 def refuse_unsavable_names(dataset: xr.Dataset) -> None:
@@ -17,10 +17,18 @@ def refuse_unsavable_names(dataset: xr.Dataset) -> None:
             raise ValueError(f"netCDF cannot store the name {name!r}. Rename it without the slash.")
 
 
+def stacked_dims(dataset: xr.Dataset) -> list[Hashable]:
+    """The dims that have a MultiIndex."""
+    indexes = dataset.indexes.items()
+    return [
+        name for name, index in indexes if isinstance(index, pd.MultiIndex) and name in dataset.dims
+    ]
+
+
 def portable(dataset: xr.Dataset) -> xr.Dataset:
     """A MultiIndex becomes its levels; labels of other exotic kinds become text."""
-    stacked = [dim for dim in dataset.sizes if isinstance(dataset.indexes.get(dim), pd.MultiIndex)]
-    dataset = dataset.reset_index(stacked)
+    if stacked := stacked_dims(dataset):
+        dataset = dataset.reset_index(stacked)
     return xr.Dataset(
         {str(name): _variable(dataset.variables[name]) for name in dataset.data_vars},
         {str(name): _variable(dataset.variables[name]) for name in dataset.coords},
@@ -32,8 +40,12 @@ def _variable(variable: Variable) -> Variable:
     is_native = isinstance(variable.dtype, np.dtype)
     values = np.asarray(variable.values if is_native else variable.data.astype(object))
     is_calendar = values.size and hasattr(values.flat[0], "calendar")  # cftime, which CF encodes
-    if values.dtype.kind in "OTU" and not is_calendar:
-        values = np.array([str(label) for label in values.flat], object).reshape(values.shape)
+    if values.dtype.kind in "OSTU" and not is_calendar:
+        texts = [
+            label.decode(errors="replace") if isinstance(label, bytes) else str(label)
+            for label in values.flat
+        ]
+        values = np.array(texts, object).reshape(values.shape)
         values = values if values.size else values.astype(str)
     return xr.Variable(variable.dims, _with_usual_floats(values), _attributes(variable.attrs))
 

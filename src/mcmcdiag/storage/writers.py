@@ -5,151 +5,154 @@ is already reserved.
 """
 
 import contextlib
+import io
 import os
 import shutil
 import stat
-import tempfile
+import time
+import uuid
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
+from typing import BinaryIO
 
-import xarray as xr
-
-from mcmcdiag.runs.files import open_tree
-from mcmcdiag.storage import layout
-
-Groups = Mapping[str, xr.Dataset]
+from mcmcdiag.runs.source import Groups
+from mcmcdiag.storage import fingerprint, guards, layout
 
 _SPARE_BYTES = 2**18
-
-
-def refuse_foreign_file(path: Path) -> None:
-    """Only a diagnostics file may be replaced."""
-    if not path.exists():
-        if not path.parent.is_dir():
-            raise FileNotFoundError(f"Cannot write {path}: there is no folder {path.parent}.")
-        return
-    with contextlib.suppress(ValueError, ImportError), open_tree(path) as tree:
-        if path.is_file() and layout.is_diagnostics_file(tree):
-            return
-    raise FileExistsError(
-        f"{path} exists and is not a diagnostics file, so it was left alone. Choose another path."
-    )
-
-
-def refuse_unfit_host(path: Path, group: str) -> None:
-    """Embedding needs a writable file with groups, in which the two names are free or ours."""
-    import h5py
-
-    if not os.access(path, os.W_OK):
-        raise PermissionError(f"Cannot embed in {path}: it is read-only.")
-    if path.is_file() and not h5py.is_hdf5(path):
-        raise ValueError(f"Cannot embed in {path}: netCDF-3 has no groups. Save beside it instead.")
-    with open_tree(path) as tree:
-        if not layout.is_main_group(tree, group):
-            raise ValueError(
-                f"Only the posterior's diagnostics can be embedded in {path}, not those of "
-                f"{group!r}. Save them beside it instead."
-            )
-        for name in layout.GROUPS:
-            is_ours = name in tree.children and layout.FORMAT_ATTRIBUTE in tree[name].attrs
-            if name in tree.sizes or (name in tree and not is_ours):
-                raise FileExistsError(
-                    f"{path} already has a {name!r} that mcmcdiag did not write, so it was left "
-                    "alone. Save beside it instead."
-                )
 
 
 def write_file(groups: Groups, path: Path, *, as_private_as: Path | None) -> None:
     """A diagnostics file of its own. A new one is readable by no more people than its source."""
     path = path.resolve()
     with _workspace(path) as folder:
-        draft = folder / path.name
-        draft.write_bytes(_as_netcdf(groups))
+        draft, model = folder / path.name, path if path.exists() else as_private_as
+        with _created(draft, model) as file:
+            file.write(_as_netcdf(groups))
         if path.exists():
             _copy_ownership(path, draft)
-        elif as_private_as is not None:
-            draft.chmod(draft.stat().st_mode & (as_private_as.stat().st_mode | stat.S_IRWXU))
-        refuse_foreign_file(path)
-        _replace(draft, path)
+        guards.refuse_foreign_file(path)
+        draft.replace(path)
 
 
-def embed_in_netcdf(groups: Groups, path: Path, *, as_of: tuple[int, ...]) -> None:
-    """Change a copy, then swap it in, unless the file has changed since `as_of`."""
+def embed_in_netcdf(groups: Groups, path: Path, *, as_of: str) -> None:
+    """Change a copy, then swap it in, unless the file has changed since the state `as_of`."""
     import h5py
+
+    from mcmcdiag.storage.netcdf_writer import add_groups
 
     path = path.resolve()
     with _workspace(path) as folder:
-        draft = Path(shutil.copy2(path, folder))
+        draft = folder / path.name
+        with _created(draft, path) as copy, path.open("rb") as original:
+            shutil.copyfileobj(original, copy, 2**22)
+            # HDF5 fills this, and cuts off what it does not need.
+            copy.write(bytes(len(_as_netcdf(groups)) + _SPARE_BYTES))
+        _copy_ownership(path, draft)
+        guards.refuse_while_written(path)
+        now = time.time_ns()
+        state = {"source_state": fingerprint.embedded_state(draft.stat(), now)}
         with h5py.File(draft, "r+") as file:
             for name in groups.keys() & file.keys():
                 del file[name]
-        for name, group in groups.items():
-            with draft.open("ab") as end:  # HDF5 fills this, and cuts off what it does not need
-                end.write(bytes(len(_as_netcdf({name: group})) + _SPARE_BYTES))
-            group.to_netcdf(draft, mode="a", group=name, engine="h5netcdf")
-        _copy_ownership(path, draft)
-        if state(path) != as_of:
+            add_groups(file, {name: group.assign_attrs(state) for name, group in groups.items()})
+        with contextlib.suppress(OSError):  # then `load` reads the draws to be sure
+            os.utime(draft, ns=(now, now))
+        with draft.open("r+b") as file:
+            os.fsync(file.fileno())
+        if fingerprint.state([path]) != as_of:
             raise OSError(f"{path} changed during the save, so it was left alone. Save again.")
-        _replace(draft, path)
+        draft.replace(path)
 
 
 def embed_in_zarr(groups: Groups, path: Path) -> None:
-    """Write each group outside the store, then move it in whole."""
+    """Write each group outside the store, then move it in whole.
+
+    Two groups cannot move at once. So a copy of both waits beside the store, where `load` looks.
+    """
     import zarr
+    from zarr.storage import LocalStore
 
     path = path.resolve()
-    metadata = zarr.open_group(path, mode="r").metadata
+    metadata = zarr.open_group(LocalStore(path, read_only=True), mode="r").metadata
     with _workspace(path) as folder:
+        new, spare, pending = folder / "new", folder / "spare", layout.pending(path)
         for name, group in groups.items():
-            group.to_zarr(folder / name, zarr_format=metadata.zarr_format, consolidated=False)
+            group.to_zarr(
+                LocalStore(new), group=name, zarr_format=metadata.zarr_format, consolidated=False
+            )
+        _copy_tree(new, spare, path)
         # The values leave first and arrive last, so they never sit beside another save's reasons.
-        moves = [(path / name, folder / f"old-{name}") for name in groups if (path / name).exists()]
-        moves += [(folder / name, path / name) for name in reversed(list(groups))]
+        moves = [(old, folder / f"old-{old.name}") for old in [pending] if old.exists()] + [
+            (spare, pending)
+        ]
+        moves += [
+            (path / name, folder / f"old-{name}") for name in groups if (path / name).exists()
+        ]
+        moves += [(new / name, path / name) for name in reversed(list(groups))] + [(pending, spare)]
         with contextlib.ExitStack() as undo:
             for origin, target in moves:
                 origin.rename(target)
                 undo.callback(target.rename, origin)
             if metadata.consolidated_metadata is not None:
                 with warnings.catch_warnings(action="ignore"):  # about a choice that is the user's
-                    zarr.consolidate_metadata(path)
+                    zarr.consolidate_metadata(LocalStore(path))
             undo.pop_all()
 
 
+def _copy_tree(original: Path, copy: Path, as_private_as: Path) -> None:
+    copy.mkdir(mode=stat.S_IMODE(as_private_as.stat().st_mode) | stat.S_IRWXU)
+    for member in sorted(original.rglob("*")):
+        target = copy / member.relative_to(original)
+        target.mkdir() if member.is_dir() else shutil.copyfile(member, target)
+
+
 def _as_netcdf(groups: Groups) -> bytes:
-    root = xr.Dataset(attrs={layout.FORMAT_ATTRIBUTE: layout.FORMAT_VERSION})
-    return bytes(xr.DataTree.from_dict({"/": root, **groups}).to_netcdf(engine="h5netcdf"))
+    import h5py
 
+    from mcmcdiag.storage.netcdf_writer import add_groups
 
-def state(path: Path) -> tuple[int, ...]:
-    """Changes when the file is written or replaced."""
-    status = path.stat()
-    return status.st_ino, status.st_size, status.st_mtime_ns
+    with h5py.File(memory := io.BytesIO(), "w", track_order=True) as file:
+        file.attrs.update(layout.ROOT_ATTRS)
+        add_groups(file, groups)
+    return memory.getvalue()
 
 
 @contextlib.contextmanager
 def _workspace(path: Path) -> Iterator[Path]:
     """A private folder on the same file system, so that a rename out of it is atomic."""
+    folder = path.with_name(f".mcmcdiag-{uuid.uuid4().hex[:12]}")
     try:
-        with tempfile.TemporaryDirectory(prefix=".mcmcdiag-", dir=path.parent) as folder:
-            yield Path(folder)
+        # On Windows a private folder would hand its access list down to the saved file, for good.
+        folder.mkdir(mode=0o700 if os.name == "posix" else 0o777)
+        yield folder
     except OSError as error:
         if error.errno is None:
             raise
         cause = os.strerror(error.errno)
         raise OSError(error.errno, f"Cannot write {path}: {cause}. Nothing was changed.") from error
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextlib.contextmanager
+def _created(path: Path, as_private_as: Path | None) -> Iterator[BinaryIO]:
+    """A new file that is on disk when the block ends. Its mode needs no chmod, which may be refused."""
+    mode = 0o666 & (as_private_as.stat().st_mode | stat.S_IRWXU if as_private_as else 0o666)
+    with open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
 
 
 def _copy_ownership(original: Path, draft: Path) -> None:
+    """As far as the file system allows. Only root may give a file away."""
     status = original.stat()
     if hasattr(os, "chown"):
         for owner, group in ((-1, status.st_gid), (status.st_uid, -1)):
-            with contextlib.suppress(PermissionError):  # only root may give a file away
+            with contextlib.suppress(OSError):
                 os.chown(draft, owner, group)
-    shutil.copymode(original, draft)
-
-
-def _replace(draft: Path, path: Path) -> None:
-    with draft.open("rb" if os.name == "posix" else "r+b") as file:
-        os.fsync(file.fileno())
-    draft.replace(path)
+    with contextlib.suppress(OSError):
+        shutil.copystat(original, draft)
+    with contextlib.suppress(OSError):
+        os.utime(draft)

@@ -4,16 +4,16 @@ import base64
 import io
 from collections.abc import Mapping
 from html import escape
-from typing import TYPE_CHECKING
+from typing import Any
 
-from mcmcdiag.verdict.findings import Finding
-from mcmcdiag.views.wording import HEADLINES, problems_and_notes, scope, worst_cells
-from mcmcdiag.words import printable
+import numpy as np
 
-if TYPE_CHECKING:
-    from mcmcdiag.views.report import Report
+from mcmcdiag.verdict.findings import Outcome
+from mcmcdiag.verdict.judgement import Judgement
+from mcmcdiag.views import frames, wording
+from mcmcdiag.words import counted, ess_text, printable, rhat_text, shortened
 
-_N_ROWS = 10
+_N_VARIABLES, _N_CELLS = 20, 10
 _STYLE = """<style>
 .mcmcdiag { max-width: 56rem; line-height: 1.45; overflow-wrap: anywhere }
 .mcmcdiag p { margin: .4em 0 }
@@ -22,27 +22,34 @@ _STYLE = """<style>
 .mcmcdiag .finding { border-left: 4px solid var(--tone); padding: .3em .7em; background: #8881 }
 .mcmcdiag .pass { --tone: #0072b2 } .mcmcdiag .fail { --tone: #c24a00 }
 .mcmcdiag .undetermined { --tone: #8a6d00 } .mcmcdiag .note { --tone: #8888 }
-.mcmcdiag table { border-collapse: collapse; margin: .8em 0; color: inherit; table-layout: auto }
-.mcmcdiag caption { caption-side: top; text-align: left; color: inherit; padding: .3em 0 }
-.mcmcdiag th, .mcmcdiag td { padding: .25em .8em; border-bottom: 1px solid #8885;
-  text-align: right; font-variant-numeric: tabular-nums }
-.mcmcdiag tr > :first-child, .mcmcdiag tr > :last-child { text-align: left }
+.mcmcdiag .symptom { padding: 0 .7em; background: none }
+.mcmcdiag .rows { margin: .8em 0; font-variant-numeric: tabular-nums; overflow-x: auto }
+.mcmcdiag .row { display: grid; grid-template-columns: minmax(9em, 3fr) 7em 4em 5em minmax(8em, 3fr);
+  gap: 0 1em; padding: .25em .4em; border-bottom: 1px solid #8885 }
+.mcmcdiag .row > :not(:first-child, :last-child) { text-align: right }
+.mcmcdiag .head { font-weight: 600 } .mcmcdiag summary.row { cursor: pointer }
+.mcmcdiag summary > :first-child::before { content: "\\25B8  " }
+.mcmcdiag [open] > summary > :first-child::before { content: "\\25BE  " }
+.mcmcdiag details > div { background: #8881 } .mcmcdiag details > div > :first-child { padding-left: 1.5em }
 </style>"""
 
 
-def fragment(report: "Report") -> str:
+def fragment(judgement: Judgement) -> str:
     """The report without its figure. The two ignore classes keep ``$`` from starting a formula."""
+    lead, others, notes = wording.Outline.of(judgement)
+    verdict = judgement.verdict
     parts = [
-        f'<p class="headline"><span class="tag {report.verdict}">{report.verdict.upper()}</span> '
-        f"{HEADLINES[report.verdict].capitalize()}.</p>",
-        f"<p>{_text(scope(report))}</p>",
+        f'<p class="headline"><span class="tag {verdict}">{verdict.upper()}</span> '
+        f"{wording.headline(judgement).capitalize()}.</p>",
+        f"<p>{_text(wording.scope(judgement))}</p>",
+        _finding(lead, "", "<br><b>Next:</b> ") if lead else "",
+        _variables(judgement),
+        *(_finding(outcome, " symptom", " ") for outcome in (*others, *notes)),
     ]
-    problems, notes = problems_and_notes(report)
-    parts += [*map(_finding, problems), _table(report), *map(_finding, notes)]
     return f'{_STYLE}<div class="mcmcdiag tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
 
-def page(reports: Mapping[str, "Report"]) -> str:
+def page(reports: Mapping[str, Judgement]) -> str:
     """One self-contained page: each report under its title, with its figure."""
     sections = "".join(
         f"<h2>{_text(title)}</h2>{fragment(report)}{_image(report)}"
@@ -63,28 +70,53 @@ def _text(words: str) -> str:
     return escape(printable(words)).replace("$", "<span>$</span>")
 
 
-def _finding(finding: Finding) -> str:
+def _finding(outcome: Outcome, style: str, before_advice: str) -> str:
+    advice = before_advice + _text(outcome.advice) if outcome.advice else ""
     return (
-        f'<p class="finding {finding.severity}"><b>{finding.severity.capitalize()}.</b> '
-        f"{_text(finding.message)}</p>"
+        f'<p class="finding {outcome.severity}{style}"><b>{outcome.severity.capitalize()}.</b> '
+        f"{_text(outcome.statement)}{advice}</p>"
     )
 
 
-def _table(report: "Report") -> str:
-    if not len(report.cells):
-        return ""
-    caption, rows = worst_cells(report, _N_ROWS)
-    head = "".join(f"<th>{name}</th>" for name in rows.columns)
-    body = "".join(
-        f"<tr>{''.join(f'<td>{_text(value)}</td>' for value in row)}</tr>" for row in rows.values
+def _row(texts: list[str], tag: str = "div", style: str = "") -> str:
+    spans = "".join(f"<span>{_text(shortened(text, 60))}</span>" for text in texts)
+    return f'<{tag} class="row{style}">{spans}</{tag}>'
+
+
+def _variables(judgement: Judgement) -> str:
+    """The first variables, each of which opens to its worst cells."""
+    evidence, frame = judgement.evidence, frames.variables(judgement.evidence)
+    owners = evidence.cells.owners(frames.worst_cells(evidence)[:_N_VARIABLES])
+
+    def numbers(row: Any) -> list[str]:
+        ess = np.fmin(row.ess_bulk, row.ess_tail)
+        return [rhat_text(row.r_hat, judgement.max_rhat), ess_text(ess), row.cause]
+
+    parts = [_row(["variable", *wording.VARIABLE_COLUMNS[1:]], style=" head")]
+    for owner, variable in zip(owners.tolist(), frame.itertuples(), strict=False):
+        cells = evidence.measures.worst_first(evidence.cells.of_variable(owner), judgement.max_rhat)
+        cells = cells[np.argsort(evidence.causes[cells] < 0, kind="stable")]
+        shown = frames.cells(evidence, evidence.measures.distinct(cells, _N_CELLS))
+        rows = [_row([str(cell.Index), "", *numbers(cell)]) for cell in shown.itertuples()]
+        if n_more := len(cells) - len(shown):
+            rows.append(_row([f"and {n_more:,} more"]))
+        failing = f"{variable.n_failing:,} of {variable.n_cells:,}"
+        summary = _row([str(variable.Index), failing, *numbers(variable)], "summary")
+        parts.append(f"<details>{summary}{''.join(rows)}</details>")
+    if n_more := len(frame) - len(owners):
+        parts.append(f"<p>{counted(n_more, 'more variable')} in report.variables.</p>")
+    rough = wording.why_rough(
+        judgement, frames.worst_cells(evidence)[: np.count_nonzero(frame["n_failing"])]
     )
-    return f"<table><caption>{caption}</caption><tr>{head}</tr>{body}</table>"
+    return f'<div class="rows">{"".join(parts)}</div>' + f"<p>{_text(rough)}</p>" * bool(rough)
 
 
-def _image(report: "Report") -> str:
+def _image(judgement: Judgement) -> str:
+    from mcmcdiag.views.figure import draw
+
     png = io.BytesIO()
-    report.plot().savefig(png, format="png", dpi=140)
+    draw(judgement).savefig(png, format="png", dpi=140)
     return (
-        '<img alt="R-hat against ESS for all cells, and trace and rank plots of the worst" '
+        '<img alt="R-hat against ESS by variable, and the trace and ranks of the likeliest culprit" '
         f'src="data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}">'
     )

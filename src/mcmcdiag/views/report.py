@@ -1,84 +1,80 @@
 """The report that `check` returns."""
 
-from dataclasses import asdict, dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from dataclasses import asdict
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
-from mcmcdiag.engine.arrays import Floats
-from mcmcdiag.verdict.findings import Finding
-from mcmcdiag.views import html, text
+from mcmcdiag.verdict.judgement import Judgement
+from mcmcdiag.views import frames, html, text
 from mcmcdiag.views.tables import records
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-Verdict: TypeAlias = Literal["pass", "fail", "undetermined"]
+_SCALARS = (
+    *("verdict", "ok", "n_chains", "n_draws", "n_cells"),
+    *("max_rhat", "min_ess", "worst_rhat", "lowest_ess"),
+)
+_VARIABLES_SAVED = 100
 
 
-@dataclass(frozen=True)
-class Evidence:
-    """What the figure draws: two numbers for every cell, and the draws of the worst few."""
-
-    r_hat: Floats
-    ess: Floats
-    traces: list[tuple[int, str, Floats]]
-    """Position, label and (chain, draw)."""
-    chain_labels: list[str]
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Report:
+class Report(Judgement):
     """The outcome of `check`. Print it, or show it in a notebook.
 
     Attributes
     ----------
+    verdict : {"pass", "fail", "undetermined"}
     findings : list of Finding
-        Each has a ``severity`` (fail, undetermined or note), a ``topic`` and a ``message``.
-    cells : pandas.DataFrame
-        The cells that need attention, worst first, with their values and cause.
+        The likeliest root cause first.
+    variables, cells : pandas.DataFrame
+        Every variable, the likeliest culprit first; and the cells that need attention.
+    worst_rhat, lowest_ess : float
+        What was measured.
+    max_rhat, min_ess : float
+        The limits.
     n_chains, n_draws, n_cells : int
         What was checked.
-    max_rhat, min_ess : float
-        The thresholds.
     """
 
-    findings: list[Finding]
-    cells: pd.DataFrame
-    n_chains: int
-    n_draws: int
-    n_cells: int
-    max_rhat: float
-    min_ess: float
-    evidence: Evidence = field(repr=False)
+    @classmethod
+    def of(cls, judgement: Judgement) -> Self:
+        """A judgement, with its views."""
+        return cls(judgement.findings, judgement.evidence)
 
-    @property
-    def verdict(self) -> Verdict:
-        """``"fail"`` if anything fails, else ``"undetermined"`` if anything was left unjudged."""
-        severities = {finding.severity for finding in self.findings}
-        if "fail" in severities:
-            return "fail"
-        return "undetermined" if "undetermined" in severities else "pass"
+    @cached_property
+    def variables(self) -> pd.DataFrame:
+        """A row for every variable with its worst values, the likeliest culprit first."""
+        return frames.variables(self.evidence)
 
-    @property
-    def ok(self) -> bool:
-        """True only for a pass. The report itself is true or false alike."""
-        return self.verdict == "pass"
+    @cached_property
+    def cells(self) -> pd.DataFrame:
+        """The cells that need attention, worst first, with their values and cause."""
+        return frames.cells(self.evidence, frames.needing_attention(self.evidence))
 
-    def __bool__(self) -> bool:
-        return self.ok
+    def raise_for_verdict(self) -> None:
+        """Unless the fit passes, raise an AssertionError that holds the whole report."""
+        __tracebackhide__ = True  # pytest then points at the user's own line
+        if not self.ok:
+            raise AssertionError(f"\n{self}")
 
     def to_dict(self) -> dict[str, Any]:
         """The report as plain values that ``json.dumps`` takes. NaN and infinity become None."""
-        scalars = ("verdict", "ok", "n_chains", "n_draws", "n_cells", "max_rhat", "min_ess")
-        return {
-            **{name: getattr(self, name) for name in scalars},
-            "findings": [asdict(finding) for finding in self.findings],
-            "cells": records(self.cells),
-        }
+        return self._plain(self.variables) | {"cells": records(self.cells)}
+
+    def to_saved(self) -> dict[str, Any]:
+        """What `save` keeps: the same with no cells and only the first variables, and the text."""
+        return self._plain(self.variables.head(_VARIABLES_SAVED)) | {"text": str(self)}
+
+    def _plain(self, variables: pd.DataFrame) -> dict[str, Any]:
+        (scalars,) = records(pd.DataFrame([{name: getattr(self, name) for name in _SCALARS}]))
+        del scalars["index"]
+        findings = [asdict(finding) for finding in self.findings]
+        return scalars | {"findings": findings, "variables": records(variables)}
 
     def plot(self) -> "Figure":
-        """R-hat against ESS for all cells, and trace and rank plots of the worst few."""
+        """R-hat against ESS by variable, and the culprit's trace, ranks and partner."""
         from mcmcdiag.views.figure import draw
 
         return draw(self)

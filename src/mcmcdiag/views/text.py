@@ -1,38 +1,70 @@
 """A report as text that fits one screen."""
 
 import textwrap
-from typing import TYPE_CHECKING
 
+from mcmcdiag.verdict.findings import Outcome
+from mcmcdiag.verdict.judgement import Judgement
+from mcmcdiag.views import frames, wording
 from mcmcdiag.views.tables import aligned
-from mcmcdiag.views.wording import HEADLINES, problems_and_notes, scope, worst_cells
-from mcmcdiag.words import printable
+from mcmcdiag.words import counted, ess_text, printable, rhat_text, shortened
 
-if TYPE_CHECKING:
-    from mcmcdiag.views.report import Report
-
-_WIDTH, _N_ROWS = 80, 5
+_WIDTH, _N_ROWS, _N_OTHERS, _N_NOTES = 80, 4, 3, 2
 _MARKS = {"fail": "x ", "undetermined": "? ", "note": "- "}
 
 
-def render(report: "Report") -> str:
-    """The verdict, the problems, the worst cells and the notes."""
-    problems, notes = problems_and_notes(report)
-    paragraphs = [
-        [f"{report.verdict.upper()}: {HEADLINES[report.verdict]}.", _wrapped(scope(report))],
-        [_wrapped(finding.message, _MARKS[finding.severity]) for finding in problems],
-    ]
-    if len(report.cells):
-        caption, rows = worst_cells(report, _N_ROWS)
-        paragraphs.append([f"{caption}:", aligned(rows)])
-    paragraphs.append([_wrapped(note.message, _MARKS["note"]) for note in notes])
+def render(judgement: Judgement) -> str:
+    """The verdict, the likeliest cause with its next step, the variables, and then the rest."""
+    lead, others, notes = wording.Outline.of(judgement)
+    headline = f"{judgement.verdict.upper()}: {wording.headline(judgement)}."
+    paragraphs = [[headline, _wrapped(wording.scope(judgement))]]
+    if lead:
+        step = [_wrapped(f"Next: {lead.advice}", "  ")] * bool(lead.advice)
+        paragraphs.append([_wrapped(lead.statement, _MARKS[lead.severity]), *step])
+        paragraphs.append(_variables(judgement))
+        notes = notes[: _N_NOTES if len(others) < _N_OTHERS else 0]
+    rest = [*map(_line, others[:_N_OTHERS])]
+    if hidden := others[_N_OTHERS:]:
+        rest.append(_wrapped(f"Also in report.findings: {', '.join(o.topic for o in hidden)}."))
+    paragraphs.append([*rest, *map(_line, notes)])
     return "\n\n".join("\n".join(lines) for lines in paragraphs if lines)
 
 
-def _wrapped(message: str, mark: str = "") -> str:
-    return textwrap.fill(
-        printable(message),
-        _WIDTH,
-        initial_indent=mark,
-        subsequent_indent=" " * len(mark),
-        break_on_hyphens=False,
+def progress(judgement: Judgement) -> str:
+    """One line on a run that is under way."""
+    line = f"{counted(judgement.n_draws, 'draw')}: {judgement.verdict.upper()}"
+    if problems := [finding for finding in judgement.findings if finding.severity != "note"]:
+        line += f" ({problems[0].topic})"
+    for name, worst in frames.variables(judgement.evidence).head(1).iterrows():
+        r_hat, ess = (
+            rhat_text(worst.r_hat, judgement.max_rhat),
+            ess_text(worst[["ess_bulk", "ess_tail"]].min()),
+        )
+        line += f"; worst is {shortened(str(name))} (R-hat {r_hat}, ESS {ess})"
+    if problems and (needed := problems[0].facts.get("draws_needed")):
+        line += f"; about {counted(needed - judgement.n_draws, 'more draw')} needed"
+    return printable(line)
+
+
+def _variables(judgement: Judgement) -> list[str]:
+    rows, footnote = wording.failing_variables(judgement, _N_ROWS)
+    if not rows:
+        return []
+    room = _WIDTH - sum(
+        max(map(len, column)) + 2
+        for column in list(zip(wording.VARIABLE_COLUMNS, *rows, strict=True))[1:]
     )
+    header = [
+        wording.VARIABLE_COLUMNS[0] if room >= 25 else "variable",
+        *wording.VARIABLE_COLUMNS[1:],
+    ]
+    rows = [[shortened(printable(label), max(room, 18)), *rest] for label, *rest in rows]
+    return [aligned([header, *rows], last_left=True), *[_wrapped(footnote)] * bool(footnote)]
+
+
+def _line(outcome: Outcome) -> str:
+    return _wrapped(f"{outcome.statement} {outcome.advice}".strip(), _MARKS[outcome.severity])
+
+
+def _wrapped(message: str, mark: str = "") -> str:
+    indents = {"initial_indent": mark, "subsequent_indent": " " * len(mark)}
+    return textwrap.fill(printable(message), _WIDTH, break_on_hyphens=False, **indents)  # type: ignore[arg-type]

@@ -1,57 +1,101 @@
 """The parts of a report that its text and HTML share."""
 
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from mcmcdiag.verdict.findings import Finding
-from mcmcdiag.words import counted, rounded, shortened
+from mcmcdiag.engine.arrays import Integers
+from mcmcdiag.engine.reasons import Reason
+from mcmcdiag.verdict.findings import Outcome
+from mcmcdiag.verdict.judgement import Judgement
+from mcmcdiag.verdict.measures import fell_back
+from mcmcdiag.views import frames
+from mcmcdiag.words import counted, ess_text, rhat_text, shortened
 
-if TYPE_CHECKING:
-    from mcmcdiag.views.report import Report
-
-HEADLINES = {
+_HEADLINES = {
     "pass": "no problem was found",
     "fail": "do not rely on these draws yet",
     "undetermined": "not everything could be judged",
 }
-CAVEAT = "Diagnostics can reveal trouble, but never prove convergence."
+_CAVEAT = "Diagnostics can reveal trouble, but never prove convergence."
+_BY_CHANCE = ("rhat_by_chance", "ess_by_chance")
+_WHY_ROUGH = {
+    Reason.unvisited_region: "half of a chain never reached one of its 5% tails",
+    Reason.stuck_chain: "half of a chain stayed at one value",
+    Reason.antithetic: "its draws alternate, or are very few",
+    Reason.ties: "its draws have too many ties",
+}
 
 
-def scope(report: "Report") -> str:
-    """What was checked and, after a pass, how near it came to the thresholds."""
-    words = (
-        f"{counted(report.n_cells, 'cell')}, {counted(report.n_chains, 'chain')} of "
-        f"{counted(report.n_draws, 'draw')}."
+def headline(judgement: Judgement) -> str:
+    """What the verdict means."""
+    return (
+        "the run is too short, but shows no other problem"
+        if judgement.is_merely_short
+        else _HEADLINES[judgement.verdict]
     )
-    if report.ok:
-        r_hat, ess = np.fmax.reduce(report.evidence.r_hat), np.fmin.reduce(report.evidence.ess)
-        if not np.isnan(r_hat):  # as when only an odd chain's middle draw differs
-            words += f" R-hat is at most {rounded('r_hat', r_hat)} (limit {report.max_rhat:g})."
-        words += f" ESS is at least {rounded('ess', ess)} (target {report.min_ess:.12g}). {CAVEAT}"
-    return words
 
 
-def problems_and_notes(report: "Report") -> tuple[list[Finding], list[Finding]]:
-    """The findings that go above the table of cells, and those that go below it."""
-    problems = [finding for finding in report.findings if finding.severity != "note"]
-    return problems, report.findings[len(problems) :]
+def scope(judgement: Judgement) -> str:
+    """What was checked and, after a pass, how near it came to the limits."""
+    words = (
+        f"{counted(judgement.n_cells, 'cell')}, {counted(judgement.n_chains, 'chain')} of "
+        f"{counted(judgement.n_draws, 'draw')}."
+    )
+    if not judgement.ok:
+        return words
+    if not np.isnan(judgement.worst_rhat):  # as when only an odd chain's middle draw differs
+        name = "R-hat" if judgement.evidence.standard.superchains is None else "Nested R-hat"
+        words += f" {name} is at most {rhat_text(judgement.worst_rhat, judgement.max_rhat)}."
+    words += f" ESS is at least {ess_text(judgement.lowest_ess)} (target {judgement.min_ess:.12g})."
+    by_chance = (o.statement for o in judgement.evidence.outcomes if o.topic in _BY_CHANCE)
+    return " ".join([words, *by_chance, _CAVEAT])
 
 
-def worst_cells(report: "Report", n_rows: int) -> tuple[str, pd.DataFrame]:
-    """A caption, and the first rows of `cells` as text."""
-    rows = report.cells.head(n_rows)
-    columns = {
-        "cell": [shortened(label) for label in rows.index],
-        **{
-            name: [rounded(name, value) for value in rows[name]]
-            for name in ("r_hat", "ess_bulk", "ess_tail")
-        },
-        "cause": list(rows["cause"]),
-    }
-    n_cells = len(report.cells)
-    caption = f"{counted(n_cells, 'cell')} need{'s' * (n_cells == 1)} attention"
-    if n_cells > len(rows):
-        caption += f"; the worst {len(rows)}"
-    return caption, pd.DataFrame(columns)
+class Outline(NamedTuple):
+    """The outcomes that are printed."""
+
+    lead: Outcome | None
+    others: list[Outcome]
+    notes: list[Outcome]
+
+    @classmethod
+    def of(cls, judgement: Judgement) -> "Outline":
+        """A note that asks for nothing is left out."""
+        outcomes = judgement.evidence.outcomes
+        problems = [outcome for outcome in outcomes if outcome.severity != "note"]
+        notes = [outcome for outcome in outcomes[len(problems) :] if outcome.advice]
+        return cls(problems[0] if problems else None, problems[1:], notes)
+
+
+def failing_variables(judgement: Judgement, count: int) -> tuple[list[list[str]], str]:
+    """The first variables that need attention as rows of text, and the words that go under them."""
+    evidence, frame = judgement.evidence, frames.variables(judgement.evidence)
+    failing = frame[frame["n_failing"] > 0]
+    worst, rows = frames.worst_cells(evidence)[: min(count, len(failing))], []
+    for cell, row in zip(worst, failing.itertuples(), strict=False):
+        mark = "*" * bool(evidence.measures[fell_back][cell])
+        rows.append([
+            str(row.worst_cell),
+            f"{row.n_failing:,} of {row.n_cells:,}",
+            rhat_text(row.r_hat, judgement.max_rhat),
+            ess_text(np.fmin(row.ess_bulk, row.ess_tail)) + mark,
+            str(row.cause),
+        ])  # fmt: skip
+    more = f"{counted(len(failing) - count, 'more variable')} in report.variables. " * (
+        len(failing) > count
+    )
+    return rows, (more + "* " * bool(rough := why_rough(judgement, worst)) + rough).strip()
+
+
+VARIABLE_COLUMNS = ["variable (its worst cell)", "failing", "R-hat", "ESS", "cause"]
+
+
+def why_rough(judgement: Judgement, cells: Integers) -> str:
+    """Why the report has a number for the first of these cells where the summary has NaN."""
+    reasons = judgement.evidence.measures[fell_back][cells]
+    if not reasons.any():
+        return ""
+    (label,) = judgement.evidence.cells.labels(cells[reasons > 0][:1])
+    why = _WHY_ROUGH[Reason(reasons[reasons > 0][0])]
+    return f"The ESS of {shortened(label, 24)} is rough, and NaN in the summary: {why}."

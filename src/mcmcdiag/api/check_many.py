@@ -1,0 +1,107 @@
+"""A verdict on each of many fits."""
+
+from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from mcmcdiag.api.shared_docs import documented
+from mcmcdiag.arguments import listed
+from mcmcdiag.engine.reasons import Reason
+from mcmcdiag.labelled import slabs
+from mcmcdiag.labelled.selection import Filter, Names, Posterior, Selection
+from mcmcdiag.runs.dims import Coords, Dims
+from mcmcdiag.runs.source import Data
+from mcmcdiag.verdict.judge import Judge, Limits
+from mcmcdiag.views.comparison import comparison, row_of, row_of_error
+
+
+@documented
+def check_many(
+    fits: Data,
+    *,
+    by: Hashable | None = None,
+    max_rhat: float | None = None,
+    min_ess: float | None = None,
+    max_divergences: int = 0,
+    superchain_ids: str | ArrayLike | None = None,
+    var_names: Names = None,
+    filter_vars: Filter = None,
+    coords: Coords = None,
+    group: str = "posterior",
+    sample_dims: Dims = None,
+) -> pd.DataFrame:
+    """`check` each of many fits, on its own statistics. One that cannot be read stops no other.
+
+    Parameters
+    ----------
+    fits : mapping, list, or one input
+        Fits of any kind that `check` takes; or, with `by`, one input that holds them all.
+    by : str, optional
+        The dim along which the fits lie, such as ``"replicate"``.
+    {shared}
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row a fit: ``verdict``, ``worst_rhat``, ``lowest_ess``, ``n_divergences``, ``culprit``,
+        ``topics``, ``ess_per_gradient``, ``ess_per_second`` and ``error``.
+
+    Examples
+    --------
+    >>> short = posterior.isel(draw=slice(50))
+    >>> mcmcdiag.check_many({"long": posterior, "short": short})["verdict"].to_dict()
+    {'long': 'pass', 'short': 'fail'}
+    """
+    limits = Limits(max_rhat, min_ess, max_divergences, superchain_ids)
+    selection = Selection(var_names, filter_vars, coords, group, sample_dims)
+    if by is not None:
+        with selection.open(fits, judging=True) as posterior:
+            rows = list(_rows_by(fits, posterior, by, selection, limits))
+            return comparison(rows, posterior.dataset.get_index(by).rename(by))
+    if isinstance(fits, xr.Dataset | xr.DataTree) or not isinstance(fits, Mapping | list | tuple):
+        raise TypeError("fits must be a mapping or a list of fits, or one dataset with by= a dim.")
+    named = dict(fits.items() if isinstance(fits, Mapping) else enumerate(fits))
+    rows = [_row(data, selection, limits) for data in named.values()]
+    return comparison(rows, pd.Index(list(named), name="fit", tupleize_cols=False))
+
+
+def _row(data: Data, selection: Selection, limits: Limits) -> dict[str, Any]:
+    try:
+        with selection.open(
+            data, short_chains=limits.superchain_ids is not None, judging=True
+        ) as posterior:
+            judge = Judge(posterior, limits)
+            (fit,) = judge.fits(judge.measure())
+            return row_of(fit, posterior.run.sampler.seconds)
+    except (OSError, ValueError, TypeError, ImportError) as error:
+        return row_of_error(str(error))
+
+
+def _rows_by(
+    data: Data, posterior: Posterior, by: Hashable, selection: Selection, limits: Limits
+) -> Iterator[dict[str, Any]]:
+    sizes = posterior.cells.sizes
+    if lacking := [name for name in sizes if by not in sizes[name]]:
+        valid = set.intersection(*map(set, sizes.values()))
+        raise ValueError(
+            f"by must be a dim of every variable, but {listed(lacking, 5)} lack {by!r}. "
+            f"Choose from {listed(valid)}, or select variables with var_names."
+        )
+    run, variables = posterior.run, posterior.variables.values()
+    is_at_hand = not any(
+        v.chunks or (slabs.is_large(posterior) and run.is_on_disk(v)) for v in variables
+    )
+    if is_at_hand and posterior.dataset.sizes[by]:
+        judge = Judge(posterior, limits, by)
+        results = judge.measure()
+        # Fits that stopped at different draws each have a padding of their own.
+        if not any(np.any(reasons == Reason.nonfinite) for _, reasons in results.values()):
+            yield from (row_of(fit, None) for fit in judge.fits(results))
+            return
+    for label in posterior.dataset.get_index(by):
+        yield _row(data, replace(selection, coords={**(selection.coords or {}), by: label}), limits)

@@ -1,0 +1,119 @@
+"""The draws of a bounded number of cells: kept while a pass reads them, or else read again."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+from mcmcdiag.engine.arrays import AnyArray, Floats, Integers
+from mcmcdiag.engine.draws import side_by_side
+from mcmcdiag.labelled import scheduler
+from mcmcdiag.labelled.selection import Posterior
+from mcmcdiag.labelled.slabs import Box, Slabs, is_large
+from mcmcdiag.runs.source import Variable
+
+
+class CellDraws:
+    """Indexed by cells, it gives (cell, chain, draw). A pass keeps the `wanted` ones as it goes."""
+
+    def __init__(self, posterior: Posterior, wanted: Integers) -> None:
+        self._posterior, self._is_large = posterior, is_large(posterior)
+        self._wanted = {name: found for name, _, found in posterior.cells.by_variable(wanted)}
+        self._kept: dict[tuple[Hashable, int], Floats] = {}
+
+    def __getitem__(self, cells: Integers) -> Floats:
+        posterior = self._posterior
+        out = np.empty((len(cells), posterior.n_chains, posterior.n_draws))
+        parts = list(posterior.cells.by_variable(cells))
+        self._read({name: found for name, _, found in parts if not self._is_at_hand(name)})
+        for name, places, positions in parts:
+            if self._is_at_hand(name):
+                out[places] = self._pick(name, {}, posterior.variables[name], positions)[1]
+            else:
+                out[places] = [self._kept[name, position] for position in positions.tolist()]
+        return out
+
+    def _is_at_hand(self, name: Hashable) -> bool:
+        variable = self._posterior.variables[name]
+        return not (
+            variable.chunks or (self._is_large and self._posterior.run.is_on_disk(variable))
+        )
+
+    def offer(self, name: Hashable, box: Box, slab: Variable) -> None:
+        """Keep the wanted cells of a slab that is in memory."""
+        if name in self._wanted:
+            self.keep({name: self._pick(name, box, slab, self._wanted[name])})
+
+    def lazily(self, slabs: dict[Hashable, Variable]) -> dict[Hashable, tuple[Integers, Any]]:
+        """The wanted cells of Dask arrays, to compute beside the pass and then `keep`."""
+        names = slabs.keys() & self._wanted
+        return {name: self._pick(name, {}, slabs[name], self._wanted[name]) for name in names}
+
+    def keep(self, picked: dict[Hashable, tuple[Integers, Floats]]) -> None:
+        """Remember some cells: for each variable, their positions and their draws."""
+        for name, (positions, draws) in picked.items():
+            for position, cell in zip(positions.tolist(), draws, strict=True):
+                self._kept[name, position] = cell
+
+    def _pick(
+        self, name: Hashable, box: Box, part: Variable, positions: Integers
+    ) -> tuple[Integers, Any]:
+        """Those of the positions that lie in a box of the variable, and their draws there."""
+        sizes = self._posterior.cell_sizes(name)
+        index, inside = self._within(name, box, positions)
+        axes = part.get_axis_num((*self._posterior.sample_dims, *sizes))
+        draws = (part.data if part.chunks else part.values).transpose(axes)
+        if not sizes:
+            picked = draws[None][np.zeros(len(positions), int)]
+        elif part.chunks:
+            picked = draws.vindex[:, :, *index]
+        elif draws.flags.c_contiguous:
+            flat = np.ravel_multi_index(tuple(index), draws.shape[2:])
+            picked = side_by_side(
+                draws.reshape(*draws.shape[:2], -1).take(flat, -1).transpose(2, 0, 1)
+            )
+        else:
+            picked = np.moveaxis(draws, (0, 1), (-2, -1))[*index]
+        return positions[inside], picked
+
+    def _within(
+        self, name: Hashable, box: Box, positions: Integers
+    ) -> tuple[list[Integers], AnyArray]:
+        sizes = self._posterior.cell_sizes(name)
+        index = np.unravel_index(positions, tuple(sizes.values())) if sizes else ()
+        sides = [box.get(dim, slice(0, size)) for dim, size in sizes.items()]
+        inside = np.ones(len(positions), bool)
+        for along, side in zip(index, sides, strict=True):
+            inside &= (side.start <= along) & (along < side.stop)
+        return [
+            along[inside] - side.start for along, side in zip(index, sides, strict=True)
+        ], inside
+
+    def _read(self, asked: dict[Hashable, Integers]) -> None:
+        lazy = {}
+        for name, positions in asked.items():
+            missing = np.unique([p for p in positions.tolist() if (name, p) not in self._kept])
+            variable = self._posterior.variables[name]
+            if len(missing) and variable.chunks:
+                lazy[name] = self._pick(name, {}, variable, missing)
+            elif len(missing):
+                self.keep({name: (missing, self._from_disk(name, missing))})
+        if lazy:
+            self.keep(scheduler.compute(lazy, "Reading"))
+
+    def _from_disk(self, name: Hashable, positions: Integers) -> Floats:
+        """Reads no stored chunk twice, and none that holds none of the cells."""
+        posterior, slabs = self._posterior, Slabs(self._posterior, name)
+        out = np.empty((len(positions), posterior.n_chains, posterior.n_draws))
+
+        def read(box: Box) -> None:
+            index, inside = self._within(name, box, positions)
+            if not inside.any():
+                return
+            for dim, along in zip(posterior.cell_sizes(name), index, strict=True):
+                box[dim] = slice(box[dim].start + along.min(), box[dim].start + along.max() + 1)
+            picked = self._pick(name, box, slabs.variable.isel(box), positions)[1]
+            out[inside, *(box[dim] for dim in posterior.sample_dims)] = picked
+
+        scheduler.on_threads(read, list(slabs.boxes(slabs.reads)))
+        return out

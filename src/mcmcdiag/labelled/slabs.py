@@ -1,0 +1,124 @@
+"""Cut draws that are on disk or in Dask into slabs: whole chains of a bounded number of cells."""
+
+import itertools
+import math
+import uuid
+from collections.abc import Hashable, Iterator, Mapping
+from contextlib import ExitStack
+from typing import Any, TypeAlias
+
+import numpy as np
+import xarray as xr
+
+from mcmcdiag import options
+from mcmcdiag.engine.arrays import AnyArray
+from mcmcdiag.labelled import scheduler
+from mcmcdiag.labelled.selection import Posterior
+from mcmcdiag.runs.source import Variable
+from mcmcdiag.runs.spool import Piece, Spool
+
+Sizes: TypeAlias = dict[Hashable, int]
+Box: TypeAlias = dict[Hashable, slice]
+
+SLAB_BYTES = 64 * 2**20
+"""The most that a task reads at once. Files up to this size are read whole."""
+_SHORTEST_READ = 256
+"""In values. Reading less from a contiguous file costs no less."""
+
+
+def is_large(posterior: Posterior) -> bool:
+    """Whether the draws are too many to read at once."""
+    return sum(variable.nbytes for variable in posterior.variables.values()) > SLAB_BYTES
+
+
+class Slabs:
+    """How to read one variable."""
+
+    def __init__(self, posterior: Posterior, name: Hashable) -> None:
+        self.variable = variable = posterior.variables[name]
+        self._sample_dims, sizes = posterior.sample_dims, dict(variable.sizes)
+        most = SLAB_BYTES // int(variable.dtype.itemsize)
+        target = min(most // 2, max(most // 16, variable.size // (4 * options.workers())))
+        whole_chains = {dim: sizes[dim] for dim in posterior.sample_dims}
+        stored = _stored_chunks(variable)
+        aligned = stored | whole_chains
+        smallest = _grown(dict.fromkeys(sizes, 1) | whole_chains, sizes, target)
+        self.needs_regrouping = math.prod(aligned.values()) > max(
+            most, math.prod(smallest.values())
+        )
+        """Each stored chunk holds parts of many slabs, as when a sampler streams its draws."""
+        if variable.chunks:  # the user's own chunks stay, unless they are tiny
+            target = min(target, most // 16)
+        self.shape = smallest if self.needs_regrouping else _grown(aligned, sizes, target)
+        self.reads = _grown(stored, sizes, target // 2) if self.needs_regrouping else self.shape
+        """The boxes in which no stored chunk is read twice."""
+        self._has_whole_chains = aligned == stored
+
+    def boxes(self, shape: Sizes) -> Iterator[Box]:
+        """The variable, tiled."""
+        sizes = self.variable.sizes
+        sides = (
+            [slice(start, min(start + shape[dim], size)) for start in range(0, size, shape[dim])]
+            for dim, size in sizes.items()
+        )
+        return (dict(zip(sizes, box, strict=True)) for box in itertools.product(*sides))
+
+    def in_dask(self, cleanup: ExitStack | None) -> Variable:
+        """A chunk a slab. `cleanup` removes temporary files; without it, they go with the graph."""
+        variable = self.variable
+        if not variable.chunks:  # under a new name, or a cluster might recall a file's old contents
+            variable = variable.chunk(self.reads, name=f"draws-{uuid.uuid4().hex}")
+        if not self.needs_regrouping or self._has_whole_chains or scheduler.client():
+            return variable.chunk(self.shape)
+        spool = Spool()
+        if cleanup is not None:
+            cleanup.callback(spool.remove)
+        return _regrouped(variable.transpose(*self._sample_dims, ...), self.shape, spool).transpose(
+            *variable.dims
+        )
+
+
+def _stored_chunks(variable: Variable) -> Sizes:
+    """The size along each dim of what must be read to get one value."""
+    if variable.chunks:
+        return {dim: max(sizes) for dim, sizes in variable.chunksizes.items()}
+    if not (preferred := variable.encoding.get("preferred_chunks")):
+        return _grown(dict.fromkeys(variable.dims, 1), variable.sizes, _SHORTEST_READ)
+    return {dim: min(preferred.get(dim, 1), size) for dim, size in variable.sizes.items()}
+
+
+def _grown(chunk: Mapping[Hashable, int], sizes: Mapping[Hashable, int], max_values: int) -> Sizes:
+    """The largest multiple of a chunk that fits, last dims first, so that reads are long runs."""
+    grown = dict(chunk)
+    for dim in reversed(list(sizes)):
+        grown[dim] = min(sizes[dim], grown[dim] * max(1, max_values // math.prod(grown.values())))
+    return grown
+
+
+def _regrouped(variable: Variable, slab: Sizes, spool: Spool) -> Variable:
+    """Rechunk by way of temporary files, reading each stored chunk once.
+
+    Dask's local rechunk would hold the whole variable in memory. Its distributed one would not.
+    """
+    import dask.array
+    from dask.delayed import delayed
+
+    array = variable.data
+    starts = itertools.product(*(np.cumsum([0, *sizes[:-1]]).tolist() for sizes in array.chunks))
+    blocks = zip(starts, array.to_delayed().flat, strict=True)
+    pieces = delayed(list)([delayed(Spool.write)(spool, start, block) for start, block in blocks])
+    chunks = dask.array.core.normalize_chunks(
+        tuple(slab[dim] for dim in variable.dims), array.shape
+    )
+    meta = np.empty((0,) * array.ndim, array.dtype)
+    slabs = dask.array.map_blocks(
+        _read_slab, spool, pieces, chunks=chunks, dtype=array.dtype, meta=meta
+    )
+    return xr.Variable(variable.dims, slabs)
+
+
+def _read_slab(spool: Spool, pieces: list[Piece], block_info: Any = None) -> AnyArray:
+    wanted = block_info[None]
+    slab = np.empty(wanted["chunk-shape"], wanted["dtype"])
+    spool.read(pieces, [slice(*side) for side in wanted["array-location"]], slab)
+    return slab

@@ -1,0 +1,106 @@
+"""How much the means of batches of draws vary, at every length of batch.
+
+If a series has autocorrelation time tau, then the means of long batches of b draws have variance
+tau / b, in units of one draw's. Shorter batches vary less. So every length gives a lower estimate of
+tau with a known chi-squared law, and a slow component of small weight shows at the long ones.
+"""
+
+from functools import lru_cache
+
+import numpy as np
+
+from mcmcdiag.engine.arrays import Floats, Integers
+from mcmcdiag.engine.scratch import once
+from mcmcdiag.engine.series import Series
+
+_SHORTEST_BATCH = 4
+_TIMES_PER_BATCH = 4
+"""Batches of 4 tau give 7/8 of an AR(1)'s tau."""
+_STEADY_DEGREES = 50
+"""An estimate with this many degrees of freedom is good to a fifth."""
+
+
+def spread(series: Series) -> tuple[Floats, Floats]:
+    """The segments' means less the grand mean, in standard deviations; and the variance."""
+    means, sums_of_squares, _ = series.moments
+    offsets = means - means.sum(-1, keepdims=True) / means.shape[1]
+    squares = sums_of_squares.sum(-1) + series.segments.length * np.einsum(
+        "ij,ij->i", offsets, offsets
+    )
+    variance = squares / (series.segments.size - 1)
+    return offsets / np.sqrt(variance)[:, None], variance
+
+
+class Batches:
+    """Some rows of a series, with each segment cut into 1, 2, 4, ... batches.
+
+    `late` takes only the second halves, which a far start has not disturbed.
+    """
+
+    def __init__(self, series: Series, rows: Integers, *, late: bool = False) -> None:
+        n, used = series.segments.length, slice(late, None, 1 + late)
+        offsets, variance = spread(series)
+        self._offsets, self._variance = offsets[rows, used], variance[rows]
+        self._centred = series.centred(rows, n)[:, used]
+        self._n_segments = self._offsets.shape[1]
+        edges, sizes = _cuts(n)
+        self._counts = 2 ** np.arange(len(sizes))
+        self.lengths = n / self._counts
+        sums = np.add.reduceat(self._centred, edges, axis=-1)
+        self._squares = np.zeros((len(rows), len(sizes)))
+        self._sums = [sums] * len(sizes)
+        for scale in range(len(sizes) - 1, 0, -1):
+            self._sums[scale] = sums
+            self._squares[:, scale] = (np.square(sums).sum(1) / sizes[scale]).sum(-1)
+            sums = sums[..., ::2] + sums[..., 1::2]
+        self._squares /= self._variance[:, None]
+
+    @once
+    def kurtosis(self) -> Floats:
+        """3 for a normal law. A series of rare events has more, and varies in lumps."""
+        whole = self._centred + (self._offsets * np.sqrt(self._variance)[:, None])[..., None]
+        np.square(whole, out=whole)
+        fourth = np.einsum("ijk,ijk->i", whole, whole) / whole[0].size
+        return np.asarray(fourth / np.square(self._variance))
+
+    def overall(self) -> tuple[Floats, Integers]:
+        """tau from all batches about the grand mean, as (row, length); and its degrees of freedom."""
+        between = self.lengths[0] * np.square(self._offsets).sum(-1, keepdims=True)
+        degrees = self._n_segments * self._counts - 1
+        return (self._squares + between) / degrees, degrees
+
+    def furthest(self, scale: int) -> Floats:
+        """The square of the batch mean that is furthest from the grand mean, times its length."""
+        means = self._sums[scale] / self.lengths[scale] / np.sqrt(self._variance)[:, None, None]
+        return np.asarray(np.square(means + self._offsets[..., None]).max((1, 2)) * self.lengths[scale])
+
+    def within(self) -> tuple[Floats, Integers]:
+        """One tau a row that disagreement between segments cannot raise, and its degrees of freedom.
+
+        It is the largest estimate among the steady ones and those from batches that are not yet
+        several times as long as it.
+        """
+        if (
+            len(self.lengths) == 1
+        ):  # single draws: all that is known is that tau is at most their number
+            return np.full(len(self._squares), self.lengths[0]), np.full(
+                len(self._squares), self._n_segments
+            )
+        degrees = self._n_segments * (self._counts[1:] - 1)
+        times = self._squares[:, 1:] / degrees
+        so_far = np.maximum.accumulate(times[:, ::-1], axis=1)[:, ::-1]
+        steady = so_far[
+            :, min(int(np.searchsorted(degrees, _STEADY_DEGREES)), len(degrees) - 1), None
+        ]
+        times = np.maximum(so_far, steady)
+        long_enough = self.lengths[1:] >= _TIMES_PER_BATCH * times
+        scale = (long_enough * np.arange(len(degrees))).max(-1)
+        return times[np.arange(len(times)), scale], degrees[scale]
+
+
+@lru_cache(maxsize=16)
+def _cuts(n: int) -> tuple[Integers, list[Integers]]:
+    """Where the shortest batches start, and the sizes of the batches of each length."""
+    n_halvings = max((n // _SHORTEST_BATCH).bit_length() - 1, min(n - 1, 1))
+    edges = np.arange(2**n_halvings + 1) * n >> n_halvings
+    return edges[:-1], [np.diff(edges[:: 2**merges]) for merges in range(n_halvings, -1, -1)]

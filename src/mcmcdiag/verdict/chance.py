@@ -1,0 +1,214 @@
+"""The tests of one series: is its trouble both material and beyond chance?
+
+docs/verdict.md derives them, and ``python -m tests.benchmarks verdict`` measures their errors.
+"""
+
+import math
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from mcmcdiag.engine.arrays import Flags, Floats, Integers
+from mcmcdiag.engine.series import Series, sample_variance
+from mcmcdiag.verdict.batches import Batches, spread
+from mcmcdiag.verdict.standard import RHAT_LIMIT, Standard
+
+# Upper bounds on false alarms, reached only if every cell is as slow as a healthy one can be.
+_DISAGREEMENT_ALARMS, _EFFICIENCY_ALARMS = 0.012, 0.018
+_ODD_CHAIN_SHARE = 5
+"""One chain that is off is the commonest fault, so its test gets most of the allowance."""
+
+_HIDDEN_SLOWNESS = 3
+"""A slow component of small weight looks like a shifted chain. So tau may be this many times its
+estimate, as long as the run would still be healthy."""
+_ESTIMATE_SLACK = 1.5
+"""Batches underestimate tau: by a third in half-chains of 7.5 tau, the shortest healthy ones."""
+
+_TIMES_PER_STALL, _STALL_SLACK = 16, 1.4
+"""Means of 16 tau draws are nearly normal. The slack covers Metropolis's repeats, by simulation."""
+_LUMPS = 1.5
+"""Visits of geometric length add between 1 and 2 times the kurtosis over the ESS to the relative
+variance of a variance, by how much of that kurtosis the series' own variance absorbs."""
+
+_MATERIAL_DRIFT = 0.2
+"""In sd. It moves the mean by twice the MCSE that an ESS of 400 allows."""
+_MATERIAL_SHIFT = 1.0
+"""In sd. One chain of four this far off gives an R-hat of 1.1; among hundreds, R-hat hides it."""
+_MATERIAL_VARIANCE = RHAT_LIMIT**2 - 1
+
+
+class Agreement(NamedTuple):
+    """For each row."""
+
+    apart: Flags
+    drifts: Flags
+    """All chains move the same way between their halves."""
+
+
+@lru_cache(maxsize=4096)
+def f_limit(degrees: int, noise_degrees: float, level: float) -> float:
+    """What a ratio of variances passes with this probability."""
+    from scipy.special import chdtri, fdtri
+
+    if noise_degrees > 1e6:
+        return float(chdtri(degrees, level)) / degrees
+    return float(1 / fdtri(noise_degrees, degrees, level))
+
+
+def _lumpy_variance_limit(degrees: int, level: float, lumps: Floats) -> Floats:
+    """A chi-squared limit, widened on the log scale for `lumps`: the kurtosis over the ESS."""
+    z, usual = math.sqrt(f_limit(1, math.inf, 2 * level)), 2 / degrees
+    return f_limit(degrees, math.inf, level) * np.exp(z * (np.sqrt(usual + _LUMPS * lumps) - usual**0.5))
+
+
+def _lumpy_mean_limit(level: float, lumps: Floats) -> Floats:
+    """The squared limit of a standardised mean, by a gamma law with the skewness of such visits."""
+    z, skewness = math.sqrt(f_limit(1, math.inf, level)), np.maximum(1.5 * np.sqrt(lumps), 1e-6)
+    return np.square(2 / skewness * ((1 + skewness * z / 6) ** 3 - 1))
+
+
+class Contrast(NamedTuple):
+    """A mean square that would be about tau in a stationary run."""
+
+    value: Floats
+    is_material: Flags
+    level: float
+    degrees: int
+    n_draws: int
+    """How many draws it averages."""
+
+
+def beyond_chance(
+    series: Series, standard: Standard, *contrasts: Contrast, late: bool = False
+) -> list[Flags]:
+    """Whether each is material, and more than the series' own tau or a healthy one can explain."""
+    suspects = [
+        c.is_material & (c.value > f_limit(c.degrees, math.inf, c.level) * _least_time(standard))
+        for c in contrasts
+    ]
+    if not len(rows := np.any(suspects, axis=0).nonzero()[0]):
+        return suspects
+    batches = Batches(series, rows, late=late)
+    time, noise_degrees = batches.within()
+    healthy_time = np.clip(_HIDDEN_SLOWNESS * time, _least_time(standard), standard.slowest_healthy)
+    kinds, kind = np.unique(noise_degrees, return_inverse=True)
+    for flags, (value, _, level, degrees, n_draws) in zip(suspects, contrasts, strict=True):
+        own = np.array([f_limit(degrees, noise, level) for noise in kinds.tolist()])[kind]
+        flags[rows] &= value[rows] > _ESTIMATE_SLACK * time * own
+        if flags.any():
+            lumps = np.maximum(batches.kurtosis - 3, 0) * np.minimum(
+                np.maximum(time, healthy_time) / n_draws, 1
+            )
+            is_mean = degrees == 1
+            limit = (
+                _lumpy_mean_limit(level, lumps)
+                if is_mean
+                else _lumpy_variance_limit(degrees, level, lumps)
+            )
+            flags[rows] &= value[rows] > healthy_time * limit
+    return suspects
+
+
+def _least_time(standard: Standard) -> float:
+    return min(_HIDDEN_SLOWNESS, standard.slowest_healthy)
+
+
+def agreement(series: Series, standard: Standard, usable: Flags) -> Agreement:
+    """Three contrasts: between all half-chains, of the oddest chain, and of first with second halves."""
+    level = standard.level(
+        _DISAGREEMENT_ALARMS, n_tests=2 * (2 + _ODD_CHAIN_SHARE)
+    )  # on the draws and on their fold
+    if standard.superchains is not None:
+        return _agreement_of_superchains(series, standard.superchains, level, usable)
+    offsets, _ = spread(series)
+    n_chains, n, size = standard.n_chains, series.segments.length, series.segments.size
+    within, total = series.variances
+    fails_rhat = usable & (total > RHAT_LIMIT**2 * within)
+    shift = abs(offsets[:, ::2] + offsets[:, 1::2]).max(-1) / 2 * n_chains / (n_chains - 1)
+    drift = 2 * offsets[:, ::2].sum(-1) / n_chains
+    between, odd, drifts = beyond_chance(
+        series,
+        standard,
+        Contrast(
+            n * np.square(offsets).sum(-1) / (2 * n_chains - 1),
+            fails_rhat,
+            level,
+            2 * n_chains - 1,
+            size,
+        ),
+        Contrast(
+            np.square(shift) * 2 * n * (n_chains - 1) / n_chains,
+            fails_rhat | (usable & (shift > _MATERIAL_SHIFT)),
+            *(_ODD_CHAIN_SHARE * level / n_chains, 1, 2 * n),
+        ),
+        Contrast(
+            np.square(drift) * size / 4, usable & (abs(drift) > _MATERIAL_DRIFT), level, 1, size
+        ),
+    )
+    return Agreement(between | odd, drifts)
+
+
+def _agreement_of_superchains(
+    series: Series, members: Integers, level: float, usable: Flags
+) -> Agreement:
+    """The chains are replicates of each other, so no tau is needed."""
+    n_superchains, n_members = members.shape
+    halves = spread(series)[0].reshape(len(usable), members.size, -1)
+    means = halves.mean(-1)[:, members]
+    between, chance = sample_variance(means.mean(-1)), sample_variance(means).mean(-1) / n_members
+    limit = f_limit(n_superchains - 1, members.size - n_superchains, 2 * level)
+    apart = (between - chance > _MATERIAL_VARIANCE) & (between > limit * chance)
+    steps = halves[..., 0] - halves[..., -1]
+    drift, noise = steps.mean(-1), sample_variance(steps) / members.size
+    drifts = (abs(drift) > _MATERIAL_DRIFT) & (
+        drift**2 > f_limit(1, members.size - 1, level) * noise
+    )
+    return Agreement(usable & apart, usable & drifts)
+
+
+def is_inefficient(series: Series, standard: Standard, suspects: Flags) -> Flags:
+    """Whether batches of some length vary more than they could at a healthy ESS."""
+    flags = suspects & (
+        np.ptp(series.moments.means, axis=-1) + series.moments.sums_of_squares.sum(-1) > 0
+    )
+    if not len(rows := flags.nonzero()[0]):
+        return flags
+    level, slowest = standard.level(_EFFICIENCY_ALARMS, n_tests=3), standard.slowest_efficient
+    batches = Batches(series, rows)
+    times, degrees = batches.overall()
+    chains = spread(series)[0][rows].reshape(len(rows), standard.n_chains, -1).mean(-1)
+    scales = [
+        (sample_variance(chains) * series.segments.size / standard.n_chains, standard.n_chains - 1),
+        # Shorter batches cannot show that tau is too long.
+        *(
+            pair
+            for *pair, b in zip(times.T, degrees.tolist(), batches.lengths, strict=True)
+            if b > slowest
+        ),
+    ]
+    lumps = batches.kurtosis * slowest / series.segments.size
+    beyond = [time > slowest * _lumpy_variance_limit(nu, level, lumps) for time, nu in scales]
+    # A stall puts a single batch far out, which their variance hardly shows.
+    for scale in (batches.lengths[1:] > _TIMES_PER_STALL * slowest).nonzero()[0] + 1:
+        excess = np.maximum(batches.kurtosis - 3, 0) * slowest / batches.lengths[scale]
+        limit = _STALL_SLACK * _lumpy_mean_limit(level / degrees[scale], excess)
+        beyond.append(batches.furthest(scale) > slowest * limit)
+    flags[rows] = np.any(beyond, axis=0)
+    return flags
+
+
+def rhat_by_chance(standard: Standard, time: float, level: float) -> float:
+    """The R-hat that a stationary series with this tau passes with this probability."""
+    n = standard.n_draws // 2
+    ratio = time * f_limit(2 * standard.n_chains - 1, math.inf, level) / max(1 - time / n, 0.1)
+    return math.sqrt(1 + (ratio - 1) / n)
+
+
+def chance_of_rhat(standard: Standard, times: Floats, limit: float) -> Floats:
+    """The inverse of `rhat_by_chance`."""
+    from scipy.special import chdtrc
+
+    n, degrees = standard.n_draws // 2, 2 * standard.n_chains - 1
+    ratio = (1 + n * (limit**2 - 1)) * np.maximum(1 - times / n, 0.1) / times
+    return np.asarray(chdtrc(degrees, degrees * ratio))

@@ -1,0 +1,140 @@
+"""What a rule is, and all that it may look at."""
+
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from mcmcdiag.engine.arrays import Flags, Floats, Integers
+from mcmcdiag.labelled.labels import CellIndex
+from mcmcdiag.runs.run import Run
+from mcmcdiag.runs.statistics import Statistics
+from mcmcdiag.verdict.block import Measure
+from mcmcdiag.verdict.findings import Outcome
+from mcmcdiag.verdict.measures import Measures, low_ess, n_stuck, r_hat
+from mcmcdiag.verdict.standard import Standard
+from mcmcdiag.words import counted, shortened, some_of
+
+N_NAMED = 3
+N_SUSPECTS = 24
+"""The most cells that a rule picks to read again."""
+_SAMPLE_DRAWS = 4_000_000
+
+_SETTINGS = {
+    "pymc": {"accept": "target_accept", "draws": "draws", "depth": "max_treedepth"},
+    "nutpie": {"accept": "target_accept", "draws": "draws", "depth": "maxdepth"},
+    "numpyro": {"accept": "target_accept_prob", "draws": "num_samples", "depth": "max_tree_depth"},
+    "stan": {"accept": "adapt_delta", "draws": "iter_sampling", "depth": "max_treedepth"},
+    "emcee": {"draws": "nsteps"},
+}
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A way to find outcomes, and any measures of its own that the pass must take for it."""
+
+    find: Callable[["Fit"], Iterable[Outcome]]
+    measures: tuple[Measure[Any], ...] = ()
+
+
+@dataclass
+class Fit:
+    """A run with its measures, and what the earlier rules found."""
+
+    run: Run
+    standard: Standard
+    cells: CellIndex
+    measures: Measures
+    draws: Callable[[Integers], Floats]
+    """Reads some cells as (cell, chain, draw). Those of `sample` cost no reading."""
+    sample: Integers
+    statistics: Statistics
+    log_density: Measures | None
+    """The same measures, of the log density in each part of the statistics."""
+    finished: Integers
+    chain_labels: list[Any]
+    skipped: list[Hashable]
+    outcomes: list[Outcome] = field(default_factory=list)
+
+    @cached_property
+    def sampled(self) -> tuple[Integers, Floats]:
+        """The cells of the sample that can be judged, and their draws."""
+        cells = self.sample[self.measures.reason[self.sample] == 0]
+        return cells, self.draws(cells)
+
+    @cached_property
+    def disagrees(self) -> Flags:
+        """By the calibrated tests, as far as the user has not loosened them."""
+        beyond_limit = self.measures[r_hat] > self.standard.rhat_limit
+        return self.measures.disagrees & (beyond_limit | (not self.standard.is_loosened))
+
+    @cached_property
+    def troubled(self) -> Integers:
+        """The cells that mix badly, worst first."""
+        return self.worst_first(
+            self.disagrees | self.measures[low_ess] | (self.measures[n_stuck] > 0)
+        )
+
+    @cached_property
+    def suspects(self) -> tuple[Integers, Floats]:
+        """The worst troubled cells, with each variable's worst among them, and their draws."""
+        _, first = np.unique(self.cells.owners(self.troubled), return_index=True)
+        places = np.union1d(
+            np.sort(first)[: N_SUSPECTS // 2], np.arange(len(self.troubled))[: N_SUSPECTS // 2]
+        )
+        cells = self.measures.distinct(self.troubled[places], N_SUSPECTS)
+        return cells, self.draws(cells)
+
+    def worst_first(self, flags: Flags) -> Integers:
+        """The flagged cells."""
+        cells = flags.nonzero()[0]
+        return (
+            self.measures.worst_first(cells, self.standard.rhat_limit) if len(cells) > 1 else cells
+        )
+
+    def found(self, *topics: str) -> bool:
+        """Whether an earlier rule failed the fit on one of these topics, or on any."""
+        failures = (o.topic for o in self.outcomes if o.severity == "fail" and not o.is_symptom)
+        return any(topic in topics or not topics for topic in failures)
+
+    # Words for messages
+
+    def label(self, cell: int) -> str:
+        """Such as ``theta[Choate]``."""
+        return shortened(self.cells.labels(np.array([cell]))[0])
+
+    def named(self, cells: Integers) -> str:
+        """Such as ``12 cells (tau, theta[1], theta[2], ...)``."""
+        labels = map(shortened, self.cells.labels(self.measures.distinct(cells, N_NAMED)))
+        return f"{counted(len(cells), 'cell')} ({some_of(list(labels), len(cells))})"
+
+    def named_variables(self, cells: Integers) -> str:
+        """Such as ``mu, w``."""
+        names = self.cells.variables(cells)
+        return some_of([shortened(name) for name in names[:N_NAMED]], len(names))
+
+    def named_chains(self, chains: Integers, count: int | None = None) -> str:
+        """Such as ``chains 0, 2``."""
+        labels = [shortened(str(self.chain_labels[chain]), 20) for chain in chains[: 2 * N_NAMED]]
+        return f"chain{'s' * ((count or len(chains)) > 1)} {some_of(labels, count or len(chains))}"
+
+    def setting(self, meaning: str) -> str | None:
+        """The sampler's own name for it, if the sampler is known."""
+        return _SETTINGS.get(self.run.sampler.library or "", {}).get(meaning)
+
+
+def sample_of(cells: CellIndex, draws_per_cell: int, most: int = 1000) -> Integers:
+    """Cells for the rules that look across cells, the smallest variables' first.
+
+    Small variables, where scales and intercepts are, count whole. Larger ones share the rest evenly.
+    """
+    room = int(np.clip(_SAMPLE_DRAWS // max(draws_per_cell, 1), 2, most))
+    sizes, chosen = np.diff(cells.starts), [np.empty(0, np.int64)]
+    order = np.argsort(sizes, kind="stable")[np.count_nonzero(sizes == 0) :][:room]
+    for n_left, number in zip(range(len(order), 0, -1), order, strict=True):
+        count = min(sizes[number], room // n_left)
+        chosen.append(cells.starts[number] + np.arange(count) * sizes[number] // count)
+        room -= count
+    return np.concatenate(chosen)

@@ -1,0 +1,224 @@
+"""Measure a run in one pass, and put it to every rule."""
+
+import math
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mcmcdiag.arguments import whole_number
+from mcmcdiag.engine.arrays import Floats, Integers
+from mcmcdiag.engine.conventions import PAPER
+from mcmcdiag.engine.reasons import Reason
+from mcmcdiag.labelled.apply import Cells, apply
+from mcmcdiag.labelled.cell_draws import CellDraws
+from mcmcdiag.labelled.labels import CellIndex
+from mcmcdiag.labelled.selection import Posterior
+from mcmcdiag.runs.statistics import Statistics
+from mcmcdiag.verdict.findings import Finding, Outcome
+from mcmcdiag.verdict.fit import Fit, sample_of
+from mcmcdiag.verdict.judgement import Evidence, Judgement, Trace
+from mcmcdiag.verdict.measures import ON_FOLD, ON_SCORES, Measures, screen
+from mcmcdiag.verdict.rules import RULES
+from mcmcdiag.verdict.standard import Standard
+
+COLUMNS = (*ON_SCORES, *(measure for rule in RULES for measure in rule.measures), *ON_FOLD)
+_DENSITY_WEIGHT = 10
+"""The log density is tested as one cell among ten, so it adds a tenth to the false alarms."""
+_SEVERITIES = ("fail", "undetermined", "note")
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The keywords of `check` that say what passes."""
+
+    max_rhat: float | None = None
+    min_ess: float | None = None
+    max_divergences: int = 0
+    superchain_ids: str | ArrayLike | None = None
+
+    def __post_init__(self) -> None:
+        max_rhat, min_ess = self.max_rhat, self.min_ess
+        if not (max_rhat is None or (isinstance(max_rhat, Real) and 1 < max_rhat < math.inf)):
+            raise ValueError(f"max_rhat must be a number above 1, or None, not {max_rhat!r}.")
+        if not (min_ess is None or (isinstance(min_ess, Real) and 0 <= min_ess <= 1e12)):
+            raise ValueError(f"min_ess must be a number from 0 to 1e12, or None, not {min_ess!r}.")
+        whole_number("max_divergences", self.max_divergences, least=0)
+
+    def on(self, posterior: Posterior, n_cells: int) -> Standard:
+        """For a run of this shape."""
+        members = (
+            None if self.superchain_ids is None else posterior.superchains(self.superchain_ids)
+        )
+        if members is not None and min(members.shape) < 2:
+            raise ValueError(
+                "superchain_ids must give at least two superchains, of two chains each."
+            )
+        return Standard(
+            *(n_cells, posterior.n_chains, posterior.n_draws),
+            max_rhat=None if self.max_rhat is None else float(self.max_rhat),
+            min_ess=None if self.min_ess is None else float(self.min_ess),
+            max_divergences=int(self.max_divergences),
+            superchains=members,
+            has_walkers=posterior.run.sampler.kind == "walkers",
+        )
+
+
+class Judge:
+    """Says what the pass must compute and keep, and then decides from its results.
+
+    With `by`, each label of that dim is a fit of its own.
+    """
+
+    def __init__(self, posterior: Posterior, limits: Limits, by: Hashable | None = None) -> None:
+        self._posterior, self._by, whole = posterior, by, posterior.cells
+        sizes = {
+            name: {d: n for d, n in dims.items() if d != by} for name, dims in whole.sizes.items()
+        }
+        self._cells = whole if by is None else CellIndex(sizes, whole.indexes)
+        self._standard = limits.on(posterior, len(self._cells))
+        self._sample = sample_of(self._cells, posterior.n_chains * posterior.n_draws)
+        self.estimator = partial(screen, standard=self._standard, columns=COLUMNS)
+        self.keeper = CellDraws(posterior, self._sample if by is None else self._sample[:0])
+
+    def measure(self) -> dict[Hashable, Cells]:
+        """Make the pass."""
+        return apply(self._posterior, self.estimator, PAPER, (len(COLUMNS),), keeper=self.keeper)
+
+    def fits(self, results: dict[Hashable, Cells]) -> Iterator[Fit]:
+        """Each fit, once the rules have seen it."""
+        posterior, run = self._posterior, self._posterior.run
+        measures, finished = self._table(results)
+        density = self._measured_density(run.statistics)
+        fit = partial(
+            Fit,
+            *(run, self._standard, self._cells),
+            sample=self._sample,
+            finished=finished,
+            chain_labels=posterior.chain_labels,
+            skipped=posterior.skipped,
+        )
+        if self._by is None:
+            yield _ruled(
+                fit(
+                    measures,
+                    self.keeper.__getitem__,
+                    statistics=run.statistics,
+                    log_density=density,
+                )
+            )
+            return
+        for cells, parts in zip(self._cells_of_each(), self._parts_of_each(), strict=True):
+            yield _ruled(
+                fit(
+                    measures.at(cells),
+                    partial(self._draws_among, cells),
+                    statistics=run.statistics.at(parts),
+                    log_density=density and density.at(parts),
+                )
+            )
+
+    def _draws_among(self, cells: Integers, wanted: Integers) -> Floats:
+        return self.keeper[cells[wanted]]
+
+    def _table(self, results: dict[Hashable, Cells]) -> tuple[Measures, Integers]:
+        posterior, cells = self._posterior, self._posterior.cells
+        values = np.concatenate(
+            [part.values.reshape(-1, len(COLUMNS)) for part in results.values()]
+        )
+        reason = np.concatenate([part.reasons[..., 0].ravel() for part in results.values()])
+        has_floats = any(variable.dtype.kind == "f" for variable in posterior.variables.values())
+        # Floats that are all finite rule padding out, with no further reading.
+        is_whole = has_floats and np.isin(reason, (Reason.estimable, Reason.constant)).all()
+        for name in posterior.padded(lambda: not is_whole):
+            reason[cells.of_variable(cells.names.index(name))] = Reason.nonfinite
+        finished = (
+            np.full(posterior.n_chains, posterior.n_draws) if is_whole else posterior.run.finished
+        )
+        return Measures.from_rows(values, reason, COLUMNS), finished
+
+    def _measured_density(self, statistics: Statistics) -> Measures | None:
+        if statistics.log_density is None:
+            return None
+        n_fits = 1 if self._by not in statistics.parts else len(statistics.parts[self._by])
+        standard = replace(
+            self._standard, n_cells=_DENSITY_WEIGHT * len(statistics.log_density) // n_fits
+        )
+        return Measures.of(statistics.log_density[..., statistics.kept], standard, COLUMNS)
+
+    def _cells_of_each(self) -> Integers:
+        """As (fit, cell)."""
+        whole, parts = self._posterior.cells, []
+        for number, sizes in enumerate(whole.sizes.values()):
+            cells = whole.of_variable(number).reshape(tuple(sizes.values()))
+            cells = np.moveaxis(cells, list(sizes).index(self._by), 0)
+            parts.append(cells.reshape(len(cells), -1))
+        return np.concatenate(parts, axis=1)
+
+    def _parts_of_each(self) -> Integers:
+        """As (fit, part). Statistics without the dim belong to every fit."""
+        sizes = {dim: len(labels) for dim, labels in self._posterior.run.statistics.parts.items()}
+        parts = np.arange(math.prod(sizes.values())).reshape(tuple(sizes.values()))
+        n_fits = self._posterior.dataset.sizes[self._by]
+        if self._by not in sizes:
+            return np.tile(parts.ravel(), (n_fits, 1))
+        return np.moveaxis(parts, list(sizes).index(self._by), 0).reshape(n_fits, -1)
+
+
+def _ruled(fit: Fit) -> Fit:
+    for rule in RULES:
+        fit.outcomes += rule.find(fit)
+    fit.outcomes.sort(key=lambda outcome: (_SEVERITIES.index(outcome.severity), outcome.is_symptom))
+    # One place to start: the symptoms' remedies would pull against the cause's.
+    for place, outcome in enumerate(fit.outcomes[1:], start=1):
+        if outcome.severity == "fail":
+            facts = {name: fact for name, fact in outcome.facts.items() if name != "draws_needed"}
+            fit.outcomes[place] = replace(outcome, advice="", facts=facts)
+    return fit
+
+
+def judge(posterior: Posterior, limits: Limits) -> Judgement:
+    """The verdict on all the selected draws."""
+    deciding = Judge(posterior, limits)
+    return judgement(*deciding.fits(deciding.measure()))
+
+
+def judgement(fit: Fit) -> Judgement:
+    """The outcomes as labelled findings, with the draws that show the first."""
+    traces = [Trace(cell, fit.draws(np.array([cell]))[0]) for cell in _shown(fit)]
+    culprit, partner, *_ = [*traces, None, None]
+    flags = fit.statistics.diverging
+    diverging = flags[0][:, fit.statistics.kept] if flags is not None and len(flags) == 1 else None
+    evidence = Evidence(
+        *(fit.standard, fit.cells, fit.measures, fit.outcomes, fit.chain_labels),
+        *(culprit, partner, diverging),
+    )
+    return Judgement([_labelled(fit, outcome) for outcome in fit.outcomes], evidence)
+
+
+def _shown(fit: Fit) -> list[int]:
+    for outcome in fit.outcomes:
+        if outcome.severity == "fail" and len(outcome.cells):
+            return list(outcome.pair or outcome.cells[:1].tolist())
+    ess = fit.measures.ess[fit.sample]
+    return [int(fit.sample[np.nanargmin(ess)])] if np.isfinite(ess).any() else []
+
+
+def _labelled(fit: Fit, outcome: Outcome) -> Finding:
+    return Finding(
+        outcome.severity,
+        outcome.topic,
+        f"{outcome.statement} {outcome.advice}".strip(),
+        fit.cells.variables(outcome.cells),
+        [fit.chain_labels[chain] for chain in outcome.chains],
+        {name: _plain(fact) for name, fact in outcome.facts.items()},
+    )
+
+
+def _plain(fact: Any) -> Any:
+    fact = fact.tolist() if isinstance(fact, np.ndarray | np.generic) else fact
+    return None if isinstance(fact, float) and not math.isfinite(fact) else fact

@@ -1,0 +1,64 @@
+"""How long a chain must be to reach a target, if length is all that it lacks."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from mcmcdiag.engine.draws import Draws
+from mcmcdiag.engine.reasons import Estimate, Reason, first_reason
+from mcmcdiag.estimators import ess, pareto
+from mcmcdiag.verdict.block import Block
+from mcmcdiag.verdict.measures import ess_bulk, n_stuck, r_hat
+from mcmcdiag.verdict.rules.efficiency import MIN_ESS_PER_CHAIN
+from mcmcdiag.verdict.rules.mixing import BACKSTOP
+from mcmcdiag.verdict.standard import Standard
+
+MOMENTS_NEEDED = {"mean": 2, "identity": 2, "chains": 2, "sd": 4}
+"""For the estimate to have a standard error. Only moments below 1 / k exist."""
+_WINDOW = 0.4
+"""Of the nearer tail's probability. At the 5% point of a normal law it costs 4% of bias in the
+slope, and halves its noise."""
+
+
+def draws_needed(
+    draws: Draws,
+    estimator: Callable[[Draws], Estimate],
+    *,
+    target: float,
+    power: int,
+    moments: int,
+    standard: Standard,
+) -> Estimate:
+    """L (estimate / target) to the `power`: -1 for an ESS, and 2 for an MCSE."""
+    estimate, block = estimator(draws), Block(draws, standard)
+    if too_few := block.too_few:
+        return Estimate.refused(too_few, estimate.value.shape)
+    unmixed = (block[ess_bulk] < MIN_ESS_PER_CHAIN * draws.n_chains) & (block[r_hat] > BACKSTOP)
+    disagree = np.any([unmixed, *block.location, *block.scale], axis=0)
+    reason = first_reason(
+        Reason.stuck_chain.where(block[n_stuck] > 0), Reason.chains_disagree.where(disagree)
+    )
+    if moments:
+        reason = first_reason(
+            reason, Reason.heavy_tails.where(pareto.heavier_tail(draws).value > 1 / moments)
+        )
+    reason = first_reason(
+        first_reason(estimate.reason, Reason.ties.where(estimate.value == 0)), reason
+    )
+    return Estimate.unless(reason, np.ceil(draws.n_draws * (estimate.value / target) ** power))
+
+
+def steady_quantile_mcse(draws: Draws, prob: Sequence[float]) -> Estimate:
+    """sqrt(p (1 - p) / ESS) times the quantile function's slope, as (prob, cell).
+
+    The reported MCSE takes that slope from a few dozen draws, and squaring would double its noise.
+    """
+    effective, p = ess.quantile(draws, prob), np.array(prob)
+    half_width = (
+        _WINDOW * np.minimum(p, 1 - p) * np.sqrt(0.05 / np.clip(np.minimum(p, 1 - p), 0.05, 1))
+    )
+    lower, upper = (
+        draws.ranking.interpolated_quantiles((p + side * half_width).tolist()) for side in (-1, 1)
+    )
+    slope = (upper - lower) / (2 * half_width[:, None])
+    return Estimate(slope * np.sqrt((p * (1 - p))[:, None] / effective.value), effective.reason)

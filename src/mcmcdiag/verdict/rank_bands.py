@@ -1,0 +1,45 @@
+"""Each chain's share of draws below the pooled quantiles, and how far chance lets it stray."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from mcmcdiag.engine.arrays import Floats
+from mcmcdiag.engine.conventions import ARVIZ
+from mcmcdiag.engine.draws import Draws
+from mcmcdiag.engine.scratch import Scratch
+from mcmcdiag.verdict.batches import Batches
+from mcmcdiag.verdict.chance import f_limit
+
+FALSE_ALARMS = 0.01
+_PROBS = np.arange(1, 40) / 40
+_INDEPENDENT_POINTS = 20
+"""Neighbouring points move together: a Brownian bridge on this grid strays like twenty apart."""
+
+
+class RankBand(NamedTuple):
+    """At the points `share` of all draws."""
+
+    share: Floats
+    differences: Floats
+    """As (chain, point)."""
+    band: Floats
+
+
+@np.errstate(all="ignore")
+def rank_band(cell: Floats) -> RankBand:
+    """A band for all chains and points at once, widened by each quantile's autocorrelation time.
+
+    That time comes from within the half-chains, so a chain that is off cannot widen its own band.
+    """
+    draws = Draws(cell[None], ARVIZ, Scratch())
+    quantiles = np.unique(draws.ranking.left_quantiles(_PROBS.tolist()))[:, None]
+    series = draws.at_most(quantiles)
+    below = series.moments.means.reshape(len(quantiles), draws.n_chains, -1).mean(-1).T
+    share = below.mean(0)
+    times, degrees = Batches(series, np.arange(len(quantiles))).within()
+    level = FALSE_ALARMS / (draws.n_chains * _INDEPENDENT_POINTS)
+    limit = np.array([f_limit(1, noise, level) for noise in degrees.tolist()])
+    variance = share * (1 - share) * np.nan_to_num(times) / draws.n_draws * (1 - 1 / draws.n_chains)
+    return RankBand(share, below - share, np.sqrt(limit * variance) + math.ulp(1))

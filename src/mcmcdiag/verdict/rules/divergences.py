@@ -1,0 +1,207 @@
+"""Divergences, where they are, and the funnel that is their usual cause."""
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mcmcdiag.engine.arrays import Flags, Floats, Integers
+from mcmcdiag.verdict.findings import Outcome
+from mcmcdiag.verdict.fit import N_NAMED, Fit, Rule
+from mcmcdiag.verdict.measures import ess_bulk, moves
+from mcmcdiag.words import counted, shortened, some_of
+
+_CELLS_SEARCHED = 256
+_FALSE_LOCATIONS = 0.01
+_MIN_DISTANCE = 0.3
+"""Kolmogorov-Smirnov. Real funnels gave 0.5 and more."""
+_MIN_PLACES = 4
+_NARROWS = 0.4
+"""The spread of other cells in one fifth of the culprit's range, over that in the opposite fifth."""
+_SLOW_NECK = 0.2
+"""The scale of a centred funnel has an ESS below this share of the draws. A non-centred one, whose
+derived effects narrow just as much, does not."""
+_SCALES_TRIED = 4
+_ONE_CHAIN = 0.9
+_NECK = "neck of a funnel"
+
+
+class _Place(NamedTuple):
+    cell: int
+    end: str
+    distance: float
+
+
+class _Funnel(NamedTuple):
+    cell: int
+    end: str
+    partners: Integers
+    ratio: float
+
+
+def _find(fit: Fit) -> Iterator[Outcome]:
+    flags = fit.statistics.diverging
+    count = 0 if flags is None else int(np.count_nonzero(flags))
+    place = funnel = None
+    if not fit.found("burn_in", "modes", "ridge"):
+        if flags is not None and len(flags) == 1 and count > fit.standard.max_divergences:
+            place = _place(fit, flags[0][:, fit.statistics.kept])
+        funnel = _best_funnel(fit, place)
+    if funnel and count <= fit.standard.max_divergences:
+        yield Outcome(
+            *("fail", "funnel", _describe(fit, funnel), _remedy(fit, funnel)),
+            *(np.array([funnel.cell]), _NECK),
+            facts={"end": funnel.end, "ratio": funnel.ratio},
+            pair=(funnel.cell, int(funnel.partners[0])),
+        )
+    if flags is not None and count:
+        yield _stated(fit, flags, place, funnel)
+
+
+def _best_funnel(fit: Fit, place: _Place | None) -> _Funnel | None:
+    """Where the divergences are, if that is known; otherwise among the slow cells."""
+    if place:
+        funnel = _funnel(fit, place.cell)
+        return funnel if funnel and funnel.end == place.end else None
+    if not len(fit.troubled):
+        return None
+    suspects = fit.suspects[0]
+    sizes = np.diff(fit.cells.starts)[fit.cells.owners(suspects)]
+    tried = [*suspects[np.argsort(sizes, kind="stable")][:_SCALES_TRIED], suspects[0]]
+    funnels = filter(None, (_funnel(fit, int(cell)) for cell in dict.fromkeys(tried)))
+    # A sampler's own transform of the scale, such as tau_log__, ties with it and is longer.
+    return min(
+        funnels, key=lambda funnel: (funnel.ratio, len(fit.label(funnel.cell))), default=None
+    )
+
+
+def _place(fit: Fit, diverging: Flags) -> _Place | None:
+    """The cell whose divergent draws differ most from its others, if that is beyond chance."""
+    sampled, suspects = fit.sampled, fit.suspects
+    cells = np.concatenate([sampled[0][:_CELLS_SEARCHED], suspects[0]])
+    if not len(cells) or not diverging.any():
+        return None
+    draws = np.concatenate([sampled[1][:_CELLS_SEARCHED], suspects[1]]).reshape(len(cells), -1)
+    # A chain that is stuck diverges again and again from one point, which counts once.
+    points = np.sort(np.unique(draws[:, diverging.ravel()], axis=1), axis=1)
+    if (n := points.shape[1]) < _MIN_PLACES:
+        return None
+    ordered, steps = np.sort(draws), np.arange(n + 1) / n
+    below, up_to = (
+        np.array([row.searchsorted(at, side) for row, at in zip(ordered, points, strict=True)])
+        / draws.shape[1]
+        for side in ("left", "right")
+    )
+    distances = np.array([(steps[1:] - up_to).max(-1), (below - steps[:-1]).max(-1)])
+    end, best = np.unravel_index(distances.argmax(), distances.shape)
+    # They cluster in time, so only separate bursts count as independent (Dvoretzky-Kiefer-Wolfowitz).
+    n_bursts = min(n, np.count_nonzero(np.diff(diverging.astype(int), prepend=0) > 0))
+    by_chance = math.sqrt(math.log(2 * len(np.unique(cells)) / _FALSE_LOCATIONS) / (2 * n_bursts))
+    if distances[end, best] < max(_MIN_DISTANCE, by_chance):
+        return None
+    return _Place(int(cells[best]), ("low", "high")[end], distances[end, best])
+
+
+def _funnel(fit: Fit, cell: int) -> _Funnel | None:
+    """The variable whose cells draw together at one end of this slow cell's range, if there is one."""
+    size = fit.standard.n_chains * fit.standard.n_draws
+    if (
+        size < 100
+        or fit.measures[ess_bulk][cell] > _SLOW_NECK * size
+        or not fit.measures[moves][cell]
+    ):
+        return None
+    cells, draws = (part[:_CELLS_SEARCHED] for part in fit.sampled)
+    order = fit.draws(np.array([cell])).ravel().argsort(kind="stable")
+    owners, found = fit.cells.owners(cells), []
+    for owner in np.unique(owners).tolist():
+        if not len(rows := ((owners == owner) & (cells != cell)).nonzero()[0][:16]):
+            continue
+        values = draws[rows].reshape(len(rows), -1)
+        values = (
+            np.diff(values, axis=0) if len(rows) > 2 else values
+        )  # removes a mean that they share
+        ends = values[:, order[: size // 5]], values[:, order[-(size // 5) :]]
+        low, high = (np.median(_spread(end)) for end in ends)
+        if (
+            min(low, high) > 0
+            and (ratio := min(low / high, high / low)) < _NARROWS
+            and not _follows(*ends)
+        ):
+            found.append(_Funnel(cell, "low" if low < high else "high", cells[rows], ratio))
+    return max(found, key=lambda funnel: (len(funnel.partners), -funnel.ratio), default=None)
+
+
+def _spread(values: Floats) -> Floats:
+    return np.asarray(np.subtract(*np.quantile(values, [0.75, 0.25], axis=-1)))
+
+
+def _follows(low: Floats, high: Floats) -> bool:
+    """Whether the values move with the cell, as its own logarithm does, and do not just spread."""
+    shift = abs(np.median(low, -1) - np.median(high, -1))
+    return bool(np.median(shift) > np.median(np.maximum(_spread(low), _spread(high))))
+
+
+def _remedy(fit: Fit, funnel: _Funnel) -> str:
+    scale, partner = fit.label(funnel.cell), fit.named_variables(funnel.partners)
+    if funnel.end == "low":
+        return f"Non-centre {partner}: sample standard offsets, and scale them by way of {scale}."
+    return f"Switch {partner} between its centred and non-centred forms."
+
+
+def _describe(fit: Fit, funnel: _Funnel) -> str:
+    return (
+        f"The chains are slow in a funnel: {fit.named_variables(funnel.partners)} narrows to "
+        f"{funnel.ratio:.2g} of its spread at {funnel.end} values of {fit.label(funnel.cell)}."
+    )
+
+
+def _stated(fit: Fit, flags: Flags, place: _Place | None, funnel: _Funnel | None) -> Outcome:
+    by_chain = flags.sum((0, 2))
+    count, allowed = int(by_chain.sum()), fit.standard.max_divergences
+    n_draws = flags.size - len(flags) * int((fit.standard.n_draws - fit.finished).sum())
+    facts: dict[str, Any] = {"count": count, "draws": n_draws, "limit": allowed}
+    statement = f"{counted(count, 'divergence')} in {counted(n_draws, 'draw')}"
+    chains = np.argsort(-by_chain, kind="stable")[: np.count_nonzero(by_chain)]
+    if count >= 10 and len(by_chain) > 2 and by_chain.max() >= _ONE_CHAIN * count:
+        chains, facts["in_one_chain"] = chains[:1], by_chain.max()
+        statement += f", {by_chain.max():,} of them in {fit.named_chains(chains)}"
+    if parts := fit.statistics.parts:
+        indices = np.argwhere(flags.any((1, 2)).reshape([len(labels) for labels in parts.values()]))
+        facts["where"] = where = [
+            " ".join(
+                f"{dim} {labels[i]}" for (dim, labels), i in zip(parts.items(), index, strict=True)
+            )
+            for index in indices
+        ]
+        statement += f", in {some_of(list(map(shortened, where[:N_NAMED])), len(where))}"
+    if count <= allowed:
+        statement, advice = (
+            f"{statement}, within your limit of {allowed:,}.",
+            "They may still bias estimates.",
+        )
+        return Outcome("note", "divergences", statement, advice, chains=chains, facts=facts)
+    advice = f"Raise {fit.setting('accept') or 'the target acceptance rate'} toward 1, so that steps are smaller."
+    cells, cause, pair = np.empty(0, np.int64), "", None
+    if place:
+        statement += f". They gather at {place.end} values of {fit.label(place.cell)}"
+        statement += (
+            f", where {fit.named_variables(funnel.partners)} narrows into a funnel."
+            if funnel
+            else "."
+        )
+        cells, cause = np.array([place.cell]), "divergences gather here"
+        facts |= {"end": place.end, "distance": place.distance}
+    elif funnel:
+        statement += f". {_describe(fit, funnel)}"
+        cells, cause = np.array([funnel.cell]), _NECK
+    else:
+        statement += ": estimates may be biased."
+    if funnel:
+        advice, pair = _remedy(fit, funnel), (funnel.cell, int(funnel.partners[0]))
+        facts |= {"end": funnel.end, "ratio": funnel.ratio}
+    return Outcome("fail", "divergences", statement, advice, cells, cause, chains, facts, pair)
+
+
+RULE = Rule(_find)

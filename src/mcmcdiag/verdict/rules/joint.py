@@ -1,0 +1,132 @@
+"""Chains that agree in every cell, but not in a combination of cells.
+
+The early draws give each chain's direction away from the rest. The late draws are projected on it
+and tested as one series. Holding them out keeps the test valid however the cells depend on each other.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from mcmcdiag.engine.arrays import Floats
+from mcmcdiag.engine.conventions import PAPER
+from mcmcdiag.engine.draws import Draws
+from mcmcdiag.engine.scratch import Scratch
+from mcmcdiag.verdict.batches import spread
+from mcmcdiag.verdict.chance import Contrast, beyond_chance
+from mcmcdiag.verdict.findings import Outcome
+from mcmcdiag.verdict.fit import Fit, Rule
+from mcmcdiag.verdict.standard import Standard
+
+_FALSE_ALARMS = 0.002
+_MATERIAL_SHIFT = 0.45
+"""In sd of the projection. One chain of four this far off gives an R-hat of 1.02."""
+_PART = 0.45
+"""Of a chain, at each end. The gap keeps ordinary autocorrelation from carrying a direction over."""
+_CARRIED_OVER = 0.5
+"""Beyond that gap, a slow component carries over at most half of a healthy run's chance offsets,
+unless it outlasts the chain."""
+_MAX_WHITENED, _DRAWS_PER_WHITENED = 128, 10
+_ROUNDING = 1e-10
+"""Variance below this share is exact dependence, as in a simplex, and is not blown up."""
+_N_CHAINS_TRIED, _MIN_DRAWS = 4, 20
+
+
+class _Shift(NamedTuple):
+    chain: int
+    size: float
+    weights: Floats
+
+
+def _find(fit: Fit) -> Iterator[Outcome]:
+    standard, (cells, draws) = fit.standard, fit.sampled
+    # With more to go on, a failure in single cells has already said it.
+    if (
+        fit.found()
+        or len(cells) < 2
+        or standard.n_draws < _MIN_DRAWS
+        or standard.superchains is not None
+    ):
+        return
+    n = int(_PART * standard.n_draws)
+    n_whitened = min(_MAX_WHITENED, standard.n_chains * n // _DRAWS_PER_WHITENED)
+    with np.errstate(all="ignore"):
+        for whiten, count in ((True, n_whitened), (False, len(cells))):
+            if count > 1 and (shift := _shift(draws[:count], n, standard, whiten=whiten)):
+                yield _stated(fit, shift, whitened=whiten)
+                return
+
+
+def _shift(draws: Floats, n: int, standard: Standard, *, whiten: bool) -> _Shift | None:
+    """The chain that is off, if one is."""
+    n_cells, n_chains, _ = draws.shape
+    early, late = draws[..., :n], draws[..., -n:]
+    means = early.mean(-1)
+    centred = (early - means[..., None]).reshape(n_cells, -1)
+    sd = np.sqrt(np.einsum("ij,ij->i", centred, centred) / centred.shape[1])
+    scale = np.where((sd > 0) & np.isfinite(sd), 1 / sd, 0)[:, None]
+    offsets = directions = _from_the_rest(means) * scale
+    if whiten:
+        centred *= scale
+        correlations = centred @ centred.T / centred.shape[1]
+        directions = np.linalg.solve(correlations + _ROUNDING * np.eye(n_cells), offsets)
+    chains = np.argsort(-(directions * offsets).sum(0), kind="stable")[:_N_CHAINS_TRIED]
+    weights = (directions * scale)[:, chains].T
+    # Independent cells would give the projection this sd, and dependent ones seldom much less.
+    usual_sd = np.sqrt((directions * offsets).sum(0))[chains]
+    late_offsets = (weights * _from_the_rest(late.mean(-1))[:, chains].T).sum(-1)
+    if not (late_offsets > _MATERIAL_SHIFT / 2 * usual_sd).any():
+        return None
+
+    projected = np.einsum("di,ijk->djk", weights, late)
+    series = Draws(np.nan_to_num(projected), PAPER, Scratch()).scores
+    halves = spread(series)[0].reshape(len(chains), n_chains, 2)
+    shifts = np.nan_to_num(
+        halves.mean(-1)[np.arange(len(chains)), chains] * n_chains / (n_chains - 1)
+    )
+    # Over many cells, slow components add up to a shift too, but to a like one in every chain.
+    others = np.array([np.median(np.delete(shifts, place)) for place in range(len(chains))])
+    share = (n_chains - 1) / n_chains
+    carried = np.clip(
+        2 * others, 0, _CARRIED_OVER * math.sqrt(n_cells * standard.slowest_healthy / n / share)
+    )
+    excess = np.maximum(shifts - carried, 0)
+    material = max(
+        _MATERIAL_SHIFT, math.sqrt((standard.rhat_limit**2 - 1) * n_chains) * standard.is_loosened
+    )
+    contrast = Contrast(
+        np.square(excess) * n * share, shifts > material, _FALSE_ALARMS / len(chains), 1, n
+    )
+    (fails,) = beyond_chance(series, standard, contrast)
+    best = int((fails * shifts).argmax())
+    return (
+        _Shift(int(chains[best]), shifts[best], directions[:, chains[best]])
+        if fails.any()
+        else None
+    )
+
+
+def _from_the_rest(means: Floats) -> Floats:
+    n_chains = means.shape[1]
+    return (means - means.mean(-1, keepdims=True)) * n_chains / (n_chains - 1)
+
+
+def _stated(fit: Fit, shift: _Shift, *, whitened: bool) -> Outcome:
+    sizes = abs(shift.weights)
+    order = np.argsort(-sizes, kind="stable")[: max(np.count_nonzero(sizes > sizes.max() / 3), 2)]
+    cells, chains = fit.sampled[0][order], np.array([shift.chain])
+    return Outcome(
+        "fail",
+        "joint",
+        f"No single cell shows it, but {fit.named_chains(chains)} lies {shift.size:.1f} sd from the "
+        f"others in a combination of {fit.named(cells)}.",
+        "Check that every chain had the same model and data, and run again with a longer warm-up.",
+        *(cells, "chains differ jointly", chains),
+        facts={"shift": shift.size, "count": len(cells)},
+        pair=(int(cells[0]), int(cells[1])) if whitened else None,
+    )
+
+
+RULE = Rule(_find)

@@ -1,0 +1,176 @@
+"""A far start. Ranks hide it: ten wild draws in a thousand triple the sd and leave R-hat alone."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from mcmcdiag.engine.arrays import Flags, Floats, Integers
+from mcmcdiag.verdict.batches import spread
+from mcmcdiag.verdict.block import Block
+from mcmcdiag.verdict.chance import Contrast, beyond_chance, f_limit
+from mcmcdiag.verdict.findings import Outcome
+from mcmcdiag.verdict.fit import N_SUSPECTS, Fit, Rule
+from mcmcdiag.verdict.measures import ON_FOLD, ON_SCORES, Measures, low_ess
+from mcmcdiag.words import counted, rounded_up
+
+_FALSE_ALARMS = 0.003
+_MIN_DRAWS = 16
+_MATERIAL_SD, _MATERIAL_MEAN = 1.1, 0.05
+"""Dropping the start changes the sd by a tenth, or the mean by the MCSE of an ESS of 400."""
+_OVERWHELMING_SD = 2
+"""From here on most of the variance is the start's, so it is the cause whatever else is wrong."""
+_WINDOWS = (32, 8)
+"""The first 1/32 and 1/8 of a chain."""
+_CURVED = 1.5
+"""A steady drift puts the first eighth 7/8 of the gap between the halves away; a start, further."""
+_WILD, _ARRIVED = 5, 1.5
+"""In interquartile ranges from the median: 6.7 and 2 sd of a normal law."""
+_WILD_RUN = 3
+
+
+def burn_in(block: Block) -> Integers:
+    """About how many draws are a far start. Zero unless that is material and beyond chance."""
+    draws, found = block.draws, np.zeros(block.draws.n_cells, np.int64)
+    if draws.n_draws < _MIN_DRAWS:
+        return found
+    level = block.standard.level(_FALSE_ALARMS, n_tests=2 + 2 * len(_WINDOWS))
+    chains = draws.values.reshape(draws.n_cells, draws.n_chains, draws.n_draws)
+    lower, median, upper = draws.ranking.left_quantiles((0.25, 0.5, 0.75))
+    width = upper - lower
+    least = _early_window(block, level)
+    is_far = _all_start_far(block, level) | _one_starts_wild(chains, median, width, level)
+    if len(rows := (block.usable & (is_far | (least > 0))).nonzero()[0]):
+        half = draws.n_draws // 2
+        distance = abs(chains[rows, :, :half] - median[rows, None, None])
+        has_arrived = distance <= _ARRIVED * width[rows, None, None]
+        arrival = has_arrived.argmax(-1).max(-1)
+        found[rows] = np.clip(np.maximum(2 * arrival, least[rows]), 1, half)
+        for count in np.unique(found[rows]):
+            some = rows[found[rows] == count]
+            inflation, bias = _effect(chains[some] / draws.unit[some, None, None], count)
+            found[some] *= (abs(np.log(inflation)) > math.log(_MATERIAL_SD)) | (
+                bias > _MATERIAL_MEAN
+            )
+    return found
+
+
+def _all_start_far(block: Block, level: float) -> Flags:
+    """Fisher's combination of the first draws' two-sided ranks, which are uniform if stationary."""
+    from scipy.special import ndtr
+
+    draws = block.draws
+    combined = -np.log(2 * ndtr(-abs(draws.scores.at(draws.chains.starts)))).mean(-1)
+    # The chains of a superchain share a start, which need only be typical.
+    members = block.standard.superchains
+    n_starts = draws.n_chains if members is None else len(members)
+    return np.asarray(combined > f_limit(2 * n_starts, math.inf, level))
+
+
+def _early_window(block: Block, level: float) -> Integers:
+    """The longest window at the start in which all chains are off together, or one alone, if any."""
+    draws, scores = block.draws, block.draws.scores
+    if block.standard.superchains is not None:
+        return np.zeros(draws.n_cells, np.int64)
+    offsets, variance = spread(scores)
+    gaps, sd = offsets[:, ::2] - offsets[:, 1::2], np.sqrt(variance)[:, None]
+    centre = scores.at(np.array([0])) + scores.moments.means.mean(-1, keepdims=True)
+    lengths, contrasts = [], []
+    for length in (max(draws.n_draws // share, 1) for share in _WINDOWS):
+        off = (scores.leading_means(draws.n_chains, length) - centre) / sd
+        oddest = np.arange(draws.n_cells), abs(off).argmax(-1)
+        for mean, gap, n_chains in (
+            (off.mean(-1), gaps.mean(-1), draws.n_chains),
+            (off[oddest], gaps[oddest], 1),
+        ):
+            is_start, count = block.usable & (abs(mean) > _CURVED * abs(gap)), n_chains * length
+            contrasts.append(
+                Contrast(
+                    np.square(mean) * count, is_start, level * n_chains / draws.n_chains, 1, count
+                )
+            )
+            lengths.append(length)
+    flags = np.array(beyond_chance(scores, block.standard, *contrasts, late=True))
+    return np.asarray((flags * np.array(lengths)[:, None]).max(0))
+
+
+def _one_starts_wild(chains: Floats, median: Floats, width: Floats, level: float) -> Flags:
+    """A chain's first draws all lie further out than the later draws' tail can explain.
+
+    That tail is continued as a power law, which is too heavy for lighter ones, and so is safe.
+    """
+    nearest = abs(chains[..., :_WILD_RUN] - median[:, None, None]).min(-1).max(-1)
+    is_wild: Flags = (nearest > _WILD * width) & (width > 0)
+    for row in is_wild.nonzero()[0]:
+        later = abs(chains[row, :, chains.shape[2] // 2 :] - median[row]).ravel()
+        shoulder, furthest = np.quantile(later, 0.9), later.max()
+        power = np.log(later.size / 10) / np.log(furthest / shoulder)
+        # Half of that power allows for its own error.
+        chance = chains.shape[1] / later.size * (nearest[row] / furthest) ** (-power / 2)
+        is_wild[row] = nearest[row] > furthest and chance < level
+    return is_wild
+
+
+def _effect(chains: Floats, count: int) -> tuple[Floats, Floats]:
+    """The sd with the start over that without; and the change in the mean, in the latter."""
+    rest = chains[..., count:]
+    sd = rest.std((1, 2))
+    return chains.std((1, 2)) / sd, abs(chains.mean((1, 2)) - rest.mean((1, 2))) / sd
+
+
+def _find(fit: Fit) -> Iterator[Outcome]:
+    lengths, density = fit.measures[burn_in], fit.log_density
+    in_density = 0 if density is None else int(density[burn_in].max())
+    if not (lengths.any() or in_density) or fit.run.sampler.kind == "particles":
+        return
+    cells = lengths.nonzero()[0]
+    cells = cells[np.argsort(-lengths[cells], kind="stable")]
+    draws = fit.draws(np.union1d(cells[:N_SUSPECTS], fit.suspects[0]))
+    if in_density and fit.statistics.log_density is not None:
+        draws = np.concatenate([draws, fit.statistics.log_density[:1, :, fit.statistics.kept]])
+    least = max(int(lengths.max()), in_density)
+    count, rest = _cure(fit, draws, least)
+    statement, inflation = "The chains start far from the posterior", 1.0
+    if len(cells):
+        first = fit.draws(cells[:N_SUSPECTS])
+        with np.errstate(all="ignore"):
+            effects = np.nan_to_num(_effect(first, count)[0], nan=1, posinf=1e9)
+        cells[:N_SUSPECTS], inflation = (
+            cells[:N_SUSPECTS][np.argsort(-effects, kind="stable")],
+            effects.max(),
+        )
+        statement += f" in {fit.named(cells)}"
+    else:
+        statement += ", as the log density shows"
+    if inflation > _MATERIAL_SD:
+        statement += (
+            f", which makes the sd of {fit.label(cells[0])} {inflation:.1f} times too large"
+        )
+    advice = f"Drop the first {counted(count, 'draw')}, with trim(data, burn_in={count}) or --burn-in {count}"
+    if rest is None:
+        advice += ", and check again: that alone will not make the chains agree."
+    else:
+        advice += ", and sample for longer." if rest[low_ess].any() else "."
+    is_cause = rest is not None or inflation > _OVERWHELMING_SD
+    yield Outcome(
+        *("fail", "burn_in", f"{statement}.", advice, cells, "burn-in left in"),
+        facts={"draws": count, "count": len(cells), "sd_ratio": inflation},
+        is_symptom=not is_cause,
+    )
+
+
+def _cure(fit: Fit, draws: Floats, least: int) -> tuple[int, Measures | None]:
+    """The fewest draws without which these cells start well and agree, and their measures then."""
+    count = first = rounded_up(least)
+    while count <= 0.6 * fit.standard.n_draws:
+        # Tested as if they were the only cells, which is stricter, so the whole run has a margin.
+        standard = replace(fit.standard, n_cells=len(draws), n_draws=fit.standard.n_draws - count)
+        rest = Measures.of(draws[..., count:], standard, (*ON_SCORES, burn_in, *ON_FOLD))
+        if not (rest[burn_in].any() or rest.disagrees.any()):
+            return count, rest
+        count = rounded_up(1.5 * count + 1)
+    return first, None
+
+
+RULE = Rule(_find, (burn_in,))

@@ -1,0 +1,44 @@
+"""Chains that do not move."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from mcmcdiag.verdict.findings import Outcome
+from mcmcdiag.verdict.fit import Fit, Rule
+from mcmcdiag.verdict.measures import first_stuck, moves, n_stuck, r_hat
+
+
+def _find(fit: Fit) -> Iterator[Outcome]:
+    measures = fit.measures
+    if not (is_stuck := measures[n_stuck] > 0).any():
+        return
+    is_frozen = is_stuck & np.isnan(measures[r_hat])
+    if len(cells := fit.worst_first(is_frozen)):
+        statement = f"The chains are frozen at different values in {fit.named(cells)}."
+        advice = "The sampler is not moving: check the step size and the model's gradients."
+        if others_move := bool(measures[moves].any()):
+            statement = f"Each chain keeps a value of its own in {fit.named(cells)}, while other cells move."
+            advice = (
+                "If that is a setting of each chain, leave it out with var_names. If it is a "
+                "parameter, it is never updated: give it a step method, or sum it out."
+            )
+        cause = "fixed within each chain" if others_move else "chains frozen apart"
+        yield Outcome(
+            "fail", "frozen_chains", statement, advice, cells, cause, facts={"count": len(cells)}
+        )
+    if len(cells := fit.worst_first(is_stuck & ~is_frozen)):
+        chains = np.unique(measures[first_stuck][cells])
+        count = int(max(len(chains), measures[n_stuck][cells].max()))
+        who = fit.named_chains(chains, count)
+        yield Outcome(
+            "fail",
+            "stuck_chain",
+            f"C{who[1:]} {'is' if count == 1 else 'are'} stuck, or nearly so, in {fit.named(cells)}.",
+            "Check the starting point, and reparameterise if it recurs.",
+            *(cells, "stuck chain", chains),
+            facts={"count": len(cells), "n_chains": count},
+        )
+
+
+RULE = Rule(_find)

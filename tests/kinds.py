@@ -1,0 +1,260 @@
+"""Runs whose truth is known: healthy kinds, and kinds with one planted fault.
+
+Each kind takes a random generator and gives draws as (chain, draw, cell). Healthy chains start in
+their stationary law, are at least 15 autocorrelation times long, and have a true ESS of 650 or more.
+"""
+
+from functools import partial
+
+import numpy as np
+from scipy.signal import lfilter
+
+from tests.simulate import labelled
+
+
+def walk(rng, phi, *shape):
+    noise = rng.standard_normal(shape)
+    noise[:, 1:] *= np.sqrt(1 - phi**2)
+    return lfilter([1], [1, -phi], noise, axis=1)
+
+
+def with_ess(rng, ess, *shape):
+    """Normal AR(1) chains with this true bulk ESS. Their tail ESS is higher."""
+    tau = shape[0] * shape[1] / ess
+    return walk(rng, (tau - 1) / (tau + 1), *shape)
+
+
+def repeats(rng, ess, *shape):
+    """Independent draws, each held for a geometric time, so that every ESS is the same."""
+    tau = shape[0] * shape[1] / ess
+    is_new = rng.random(shape) > (tau - 1) / (tau + 1)
+    since = np.maximum.accumulate(is_new * np.arange(shape[1])[:, None], axis=1)
+    return np.take_along_axis(rng.standard_normal(shape), since, axis=1)
+
+
+def metropolis(rng, n_chains, n_draws, n_cells, step=2.4):
+    """A random walk on each normal cell. Bulk and tail tau are under 5."""
+    draws = np.empty((n_draws, n_chains, n_cells))
+    here = rng.standard_normal(draws.shape[1:])
+    for draw in draws:
+        there = here + step * rng.standard_normal(here.shape)
+        draw[...] = here = np.where(
+            2 * rng.exponential(size=here.shape) > there**2 - here**2, there, here
+        )
+    return draws.transpose(1, 0, 2)
+
+
+def hmc(rng, n_chains, n_draws, n_cells, n_steps=8):
+    """Leapfrog with a Metropolis step, on normal cells whose scales make some turn half-way round."""
+    scale = np.linspace(0.7, 2, n_cells)
+    draws = np.empty((n_draws, n_chains, n_cells))
+    here = scale * rng.standard_normal(draws.shape[1:])
+    for draw in draws:
+        step = rng.uniform(0.2, 0.4, (n_chains, 1))
+        there, momentum = here, rng.standard_normal(here.shape)
+        before = ((here / scale) ** 2 + momentum**2).sum(-1)
+        for _ in range(n_steps):
+            momentum = momentum - step / 2 * there / scale**2
+            there = there + step * momentum
+            momentum = momentum - step / 2 * there / scale**2
+        after = ((there / scale) ** 2 + momentum**2).sum(-1)
+        draw[...] = here = np.where(
+            (2 * rng.exponential(size=n_chains) > after - before)[:, None], there, here
+        )
+    return draws.transpose(1, 0, 2)
+
+
+def slow_component(rng, weight, ess, *shape):
+    slow_tau = (shape[0] * shape[1] / ess - (1 - weight)) / weight
+    slow = walk(rng, (slow_tau - 1) / (slow_tau + 1), *shape)
+    return np.sqrt(1 - weight) * rng.standard_normal(shape) + np.sqrt(weight) * slow
+
+
+def mixed_speeds(rng, *shape):
+    parts = [with_ess(rng, ess, *shape[:2], shape[2] // 4) for ess in (650, 1000, 4000, 8000)]
+    return np.concatenate(parts, axis=-1)
+
+
+def dependent(rng, ess, *shape):
+    """Cells with a correlation of 0.98."""
+    return 0.99 * with_ess(rng, ess, *shape[:2], 1) + 0.141 * with_ess(rng, ess, *shape)
+
+
+def simplex(rng, *shape):
+    weights = np.exp(with_ess(rng, 800, *shape))
+    return (weights / weights.sum(-1, keepdims=True)).astype(np.float32)
+
+
+def contaminated(rng, *shape):
+    return rng.standard_normal(shape) * np.where(rng.random(shape) < 0.001, 100, 1)
+
+
+def superchained(draws, n_superchains=16):
+    ids = np.arange(len(draws)) // (len(draws) // n_superchains)
+    return labelled(x=draws).assign_coords(superchain=("chain", ids))
+
+
+def _kind(make, *arguments):
+    return lambda rng: make(rng, *arguments)
+
+
+HEALTHY = {
+    **{
+        f"{m} x {n:,}, {k:,} cells, ESS {ess:,}": _kind(with_ess, ess, m, n, k)
+        for m, n, k, ess in [
+            *((4, 1000, k, 650) for k in (1, 10, 100, 3000)),
+            *(
+                (4, 1000, 1000, 1700),
+                (4, 200, 100_000, 650),
+                (2, 1000, 30, 650),
+                (2, 10_000, 30, 650),
+            ),
+            *(
+                (4, 10_000, 100, 650),
+                (8, 100, 100, 650),
+                (44, 150, 300, 660),
+                (128, 100, 100, 1920),
+            ),
+            *(
+                (128, 50, 10, 6400),
+                (36, 20, 1000, 720),
+                (1024, 20, 100, 15_400),
+                (1024, 150, 10, 15_400),
+            ),
+        ]
+    },
+    "mixed speeds": _kind(mixed_speeds, 4, 1000, 400),
+    "dependent cells": _kind(dependent, 650, 4, 1000, 200),
+    "simplex, float32": _kind(simplex, 4, 1000, 20),
+    "slow component, 10%": _kind(slow_component, 0.1, 650, 4, 1000, 300),
+    "slow component, 3%": _kind(slow_component, 0.03, 700, 4, 1000, 300),
+    "slow component, 1%": _kind(slow_component, 0.01, 1300, 4, 1000, 1000),
+    "slow component, 64 chains": _kind(slow_component, 0.1, 1000, 64, 100, 100),
+    "antithetic": _kind(walk, -0.7, 4, 1000, 300),
+    "antithetic, with slow folds": _kind(walk, -0.93, 4, 1000, 300),
+    "Cauchy": lambda rng: with_ess(rng, 1000, 4, 1000, 300) / with_ess(rng, 1000, 4, 1000, 300),
+    "log-normal": lambda rng: np.exp(3 * with_ess(rng, 650, 4, 1000, 300)),
+    "rare outliers": _kind(contaminated, 4, 1000, 1000),
+    "counts": lambda rng: np.floor(np.exp(with_ess(rng, 650, 4, 1000, 300))).astype(int),
+    "sticky Bernoulli(0.03)": lambda rng: repeats(rng, 650, 4, 1000, 300) > 1.88,
+    "Bernoulli(0.01), 512 x 20": lambda rng: rng.random((512, 20, 100)) < 0.01,
+    "repeats, 1 cell": _kind(repeats, 650, 4, 1000, 1),
+    "repeats, 1,000 cells": _kind(repeats, 650, 4, 1000, 1000),
+    "repeats, 256 x 40": _kind(repeats, 3900, 256, 40, 300),
+    "Metropolis": _kind(metropolis, 4, 850, 500),
+    "Metropolis, 128 x 80": _kind(metropolis, 128, 80, 200),
+    "HMC": _kind(hmc, 4, 1000, 100),
+    "superchains, 1,024 x 20, tau 40": lambda rng: superchained(walk(rng, 0.95, 1024, 20, 30)),
+    "superchains, 1,024 x 20, repeats": lambda rng: superchained(repeats(rng, 2000, 1024, 20, 30)),
+    "superchains, 128 x 50, tau 10": lambda rng: superchained(with_ess(rng, 650, 128, 50, 100), 8),
+}
+
+
+def among(n_cells, plant):
+    """One cell with a fault, among healthy ones with an ESS of 1,700."""
+
+    def make(rng):
+        draws = with_ess(rng, 1700, 4, 1000, n_cells)
+        plant(rng, draws[..., rng.integers(n_cells)])
+        return draws
+
+    return make
+
+
+def shift(size, rng, cell):
+    cell[rng.integers(len(cell))] += size
+
+
+def halve(rng, cell):
+    cell[1] /= 2
+
+
+def stall(rng, cell):
+    cell[2, 400:600] = 2 + 0.05 * cell[2, 400:600]
+
+
+def warm_up(rng, cell):
+    cell += 4 * np.exp(-np.arange(cell.shape[1]) / 30)
+
+
+def warm_up_in_one(rng, cell):
+    cell[0, :200] += np.linspace(4, 0, 200)
+
+
+def slow(ess, rng, cell):
+    cell[...] = with_ess(rng, ess, *cell.shape)
+
+
+def changed(change, *shape, ess=1700):
+    def make(rng):
+        draws = with_ess(rng, ess, *shape)
+        change(draws)
+        return draws
+
+    return make
+
+
+def add(where, amount):
+    def change(draws):
+        draws[where] += amount
+
+    return change
+
+
+def copy(start):
+    def change(draws):
+        draws[2, start:] = draws[0, start:]
+
+    return change
+
+
+def side_by_side(rng):
+    """Two of ten cells lie along a thin ridge, and each chain keeps its own line across it."""
+    draws = with_ess(rng, 1700, 4, 1000, 10)
+    draws[..., 1] = draws[..., 0] + 0.02 * (draws[..., 1] + np.c_[[-1.5, -0.5, 0.5, 1.5]])
+    return draws
+
+
+def shuffled(rng):
+    data = labelled(x=with_ess(rng, 200, 4, 1000, 10)).assign_coords(draw=np.arange(1000))
+    return data.isel(draw=rng.permutation(1000))
+
+
+def _decay(size, time, n_draws):
+    return size * np.exp(-np.arange(n_draws) / time)[:, None]
+
+
+FAULTY = {
+    "1 of 1,000: a chain shifted by 0.6 sd": among(1000, partial(shift, 0.6)),
+    "1 of 1,000: a chain at half the scale": among(1000, halve),
+    "1 of 1,000: a chain stalled in a tail": among(1000, stall),
+    "1 of 1,000: leftover warm-up": among(1000, warm_up),
+    "1 of 1,000: warm-up left in one chain": among(1000, warm_up_in_one),
+    "1 of 1,000: ESS 120": among(1000, partial(slow, 120)),
+    "1 of 10: a chain shifted by 0.5 sd": among(10, partial(shift, 0.5)),
+    "1 of 10: ESS 200": among(10, partial(slow, 200)),
+    "1 of 10: ESS 300": among(10, partial(slow, 300)),
+    "1 of 1: ESS 300": among(1, partial(slow, 300)),
+    "128 x 100: 3 chains in a mode 4 sd away": changed(
+        add(np.s_[:3, :, 0], 4), 128, 100, 10, ess=4000
+    ),
+    "128 x 100: a shared warm-up": changed(add(..., _decay(2, 8, 100)), 128, 100, 10, ess=4000),
+    "128 x 100: chains that barely move": _kind(walk, 0.97, 128, 100, 10),
+    "a shared drift of 0.6 sd": changed(add(..., np.linspace(0, 0.6, 1000)[:, None]), 4, 1000, 10),
+    "128 x 100: a shared drift of 0.5 sd": changed(
+        add(..., np.linspace(0, 0.5, 100)[:, None]), 128, 100, 10, ess=4000
+    ),
+    "10 wild draws in each chain": changed(
+        add(np.s_[:, :10, 0], np.linspace(50, 0, 10)), 4, 1000, 100
+    ),
+    "10 wild draws in one chain": changed(
+        add(np.s_[1, :10, 0], np.linspace(50, 0, 10)), 4, 1000, 10
+    ),
+    "a copied chain": changed(copy(0), 4, 1000, 10),
+    "a chain copied from draw 950": changed(copy(950), 4, 1000, 10),
+    "a run joined to itself": lambda rng: np.tile(with_ess(rng, 850, 4, 500, 10), (1, 2, 1)),
+    "shuffled draws": shuffled,
+    "side by side across a ridge": side_by_side,
+    "a chain off by 0.1 sd in 200 cells": changed(add(0, 0.1), 4, 1000, 200),
+    "a chain off by 0.06 sd in 3,000 cells": changed(add(0, 0.06), 4, 1000, 3000),
+}
