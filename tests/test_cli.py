@@ -25,7 +25,7 @@ def test_table_fits_80_columns_and_cuts_nothing(monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     text, table = run("summary", COUNTS).stdout, mcmcdiag.table(COUNTS)
     assert max(map(len, text.splitlines())) <= 80
-    assert all(column in text.split() for column in table.columns[:-1])
+    assert all(column in text.split() for column in table.columns[:-2])
     rows = {
         label: " ".join(line for line in text.splitlines() if line.startswith(label))
         for label in table.index
@@ -47,14 +47,14 @@ def test_long_labels_and_large_offsets_are_shown_whole(posterior, tmp_path):
 
 @pytest.mark.parametrize("convention", ["paper", "arviz"])
 def test_csv_and_json_are_unrounded(convention):
-    expected = mcmcdiag.table(COUNTS, convention=convention).iloc[:, :-1]
+    expected = mcmcdiag.table(COUNTS, convention=convention).iloc[:, :-2]
     options = ["summary", COUNTS, "--convention", convention, "--format"]
     text = io.StringIO(run(*options, "csv").stdout)
     records = json.loads(run(*options, "json").stdout, parse_constant=pytest.fail)
     exactly = dict.fromkeys(expected.columns, lambda field: float(field or "nan"))
     for frame in (pd.read_csv(text, converters=exactly), pd.DataFrame(records)):
         pd.testing.assert_frame_equal(
-            frame.set_index("cell").iloc[:, :-1], expected, check_exact=True
+            frame.set_index("cell").iloc[:, :-2], expected, check_exact=True
         )
 
 

@@ -64,7 +64,7 @@ def test_a_dim_of_length_zero(diagnostic, chunks):
 
 def test_a_dim_of_length_zero_in_table_and_check():
     data = labelled(x=normal(4, 500, 0))
-    assert mcmcdiag.table(data).shape == (0, 14)
+    assert mcmcdiag.table(data).shape == (0, 15)
     assert mcmcdiag.check(data).verdict == "undetermined"
 
 

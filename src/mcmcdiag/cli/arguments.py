@@ -118,10 +118,10 @@ def fits_in(names: list[str]) -> list[list[str]]:
     ]:
         click.echo(f"Skipped saved diagnostics: {printable(', '.join(skipped))}", err=True)
     fits: dict[Hashable, list[str]] = {}
-    for name in dict.fromkeys(wanted):
-        key: Hashable = name
+    for number, name in enumerate(wanted):
+        key: Hashable = number
         with contextlib.suppress(OSError, ValueError):  # reading it as a fit will give the cause
-            key = stan.fit_of(path) if is_stan_csv(path := as_path(name)) else name
+            key = stan.fit_of(path) if is_stan_csv(path := as_path(name)) else number
         fits.setdefault(key, []).append(name)
     return list(fits.values())
 

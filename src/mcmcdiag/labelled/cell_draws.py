@@ -1,6 +1,7 @@
 """The draws of a bounded number of cells: kept while a pass reads them, or else read again."""
 
 from collections.abc import Hashable
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -66,7 +67,8 @@ class CellDraws:
         if not sizes:
             picked = draws[None][np.zeros(len(positions), int)]
         elif part.chunks:
-            picked = draws.vindex[:, :, *index]
+            order, picked = _from_blocks(draws, index)
+            return positions[order], picked
         elif draws.flags.c_contiguous:
             flat = np.ravel_multi_index(tuple(index), draws.shape[2:])
             picked = side_by_side(
@@ -117,3 +119,31 @@ class CellDraws:
 
         scheduler.on_threads(read, list(slabs.boxes(slabs.reads)))
         return out
+
+
+def _from_blocks(draws: Any, index: list[Integers]) -> tuple[Integers, Any]:
+    """Some cells of a (chain, draw, ...) Dask array, block by block, and the order they come in.
+
+    Dask's own ``vindex`` loses its results when they are persisted on a cluster.
+    """
+    import dask.array
+
+    starts = [np.cumsum([0, *sizes]) for sizes in draws.chunks[2:]]
+    blocks = np.array(
+        [edges.searchsorted(along, "right") - 1 for edges, along in zip(starts, index, strict=True)]
+    )
+    members, parts = [], []
+    for block in np.unique(blocks, axis=1).T.tolist():
+        (inside,) = (block == blocks.T).all(-1).nonzero()
+        within = [
+            along[inside] - edges[b] for along, edges, b in zip(index, starts, block, strict=True)
+        ]
+        part = draws.blocks[:, :, *block].map_blocks(
+            itemgetter((slice(None), slice(None), *within)),
+            chunks=(*draws.chunks[:2], (len(inside),)),
+            drop_axis=list(range(3, draws.ndim)),
+            meta=np.empty((0, 0, 0), draws.dtype),
+        )
+        members.append(inside)
+        parts.append(part)
+    return np.concatenate(members), dask.array.concatenate(parts, axis=2).transpose(2, 0, 1)

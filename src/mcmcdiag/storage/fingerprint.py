@@ -91,12 +91,12 @@ def _label_bytes(labels: AnyArray) -> bytes:
 
 
 def source_fingerprint(posterior: Posterior, hashes: Hashes) -> str:
-    """Also of the sampler's statistics, on which the saved verdict depends."""
-    statistics, digest = posterior.run.statistics, xxhash.xxh3_64()
-    for recorded in (statistics.diverging, statistics.energy, statistics.log_density):
-        if recorded is not None:
-            digest.update(_with_one_nan(recorded).tobytes())
-    return f"{full_fingerprint(posterior, hashes)}:{digest.hexdigest()}"
+    """Also of the sampler's statistics, on which the saved verdict depends, if there are any."""
+    statistics = posterior.run.statistics
+    recorded = (statistics.diverging, statistics.energy, statistics.log_density)
+    content = b"".join(_with_one_nan(array).tobytes() for array in recorded if array is not None)
+    suffix = f":{xxhash.xxh3_64_hexdigest(content)}" if content else ""
+    return full_fingerprint(posterior, hashes) + suffix
 
 
 def short_fingerprint(posterior: Posterior) -> str:

@@ -117,7 +117,8 @@ def _describes(saved: xr.DataTree, files: list[Path]) -> bool:
                 return _describes_by_means(saved, posterior)
             hashes = fingerprint.hashes_of(posterior)
             if recorded := attrs.get("source_full_fingerprint"):
-                return bool(recorded == fingerprint.source_fingerprint(posterior, hashes))
+                # Statistics that were dropped from the file contradict nothing.
+                return str(recorded).startswith(fingerprint.source_fingerprint(posterior, hashes))
             return bool(
                 attrs["full_fingerprint"] == fingerprint.full_fingerprint(posterior, hashes)
             )

@@ -48,9 +48,7 @@ class Batches:
         self.lengths = n / self._counts
         sums = np.add.reduceat(self._centred, edges, axis=-1)
         self._squares = np.zeros((len(rows), len(sizes)))
-        self._sums = [sums] * len(sizes)
         for scale in range(len(sizes) - 1, 0, -1):
-            self._sums[scale] = sums
             self._squares[:, scale] = (np.square(sums).sum(1) / sizes[scale]).sum(-1)
             sums = sums[..., ::2] + sums[..., 1::2]
         self._squares /= self._variance[:, None]
@@ -69,10 +67,17 @@ class Batches:
         degrees = self._n_segments * self._counts - 1
         return (self._squares + between) / degrees, degrees
 
-    def furthest(self, scale: int) -> Floats:
-        """The square of the batch mean that is furthest from the grand mean, times its length."""
-        means = self._sums[scale] / self.lengths[scale] / np.sqrt(self._variance)[:, None, None]
-        return np.asarray(np.square(means + self._offsets[..., None]).max((1, 2)) * self.lengths[scale])
+    def longest_stay(self, rows: Integers, beyond: float) -> Integers:
+        """The most draws in a row that a chain spends over this many sd to one side."""
+        values = (
+            self._centred[rows] / np.sqrt(self._variance[rows])[:, None, None]
+            + self._offsets[rows, :, None]
+        )
+        sides = (values > beyond).view(np.int8) - (values < -beyond).view(np.int8)
+        chains = sides.reshape(-1, 2 * sides.shape[-1])
+        (starts,) = np.diff(chains, prepend=np.int8(2)).ravel().nonzero()
+        stays = np.diff(starts, append=chains.size) * abs(chains.ravel()[starts])
+        return np.maximum.reduceat(stays, starts.searchsorted(np.arange(len(rows)) * sides[0].size))
 
     def within(self) -> tuple[Floats, Integers]:
         """One tau a row that disagreement between segments cannot raise, and its degrees of freedom.

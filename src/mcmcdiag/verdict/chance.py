@@ -25,11 +25,11 @@ estimate, as long as the run would still be healthy."""
 _ESTIMATE_SLACK = 1.5
 """Batches underestimate tau: by a third in half-chains of 7.5 tau, the shortest healthy ones."""
 
-_TIMES_PER_STALL, _STALL_SLACK = 16, 1.4
-"""Means of 16 tau draws are nearly normal. The slack covers Metropolis's repeats, by simulation."""
-_LUMPS = 1.5
-"""Visits of geometric length add between 1 and 2 times the kurtosis over the ESS to the relative
-variance of a variance, by how much of that kurtosis the series' own variance absorbs."""
+_OUTER_FIFTH, _STAY_IN_TIMES = 0.84, 1.2
+"""At most 59% of any law lies 0.84 sd to one side, so a mean stay there is at most 1.2 tau."""
+_LUMPS = 1 / 7
+"""Times z squared, as the far tail is one long visit. Fitted to the lumpiest healthy kind,
+Metropolis's repeats at an ESS of 650: 2% of false alarms at 10, 100 and 1,000 cells."""
 
 _MATERIAL_DRIFT = 0.2
 """In sd. It moves the mean by twice the MCSE that an ESS of 400 allows."""
@@ -59,7 +59,9 @@ def f_limit(degrees: int, noise_degrees: float, level: float) -> float:
 def _lumpy_variance_limit(degrees: int, level: float, lumps: Floats) -> Floats:
     """A chi-squared limit, widened on the log scale for `lumps`: the kurtosis over the ESS."""
     z, usual = math.sqrt(f_limit(1, math.inf, 2 * level)), 2 / degrees
-    return f_limit(degrees, math.inf, level) * np.exp(z * (np.sqrt(usual + _LUMPS * lumps) - usual**0.5))
+    return f_limit(degrees, math.inf, level) * np.exp(
+        z * (np.sqrt(usual + _LUMPS * z**2 * lumps) - usual**0.5)
+    )
 
 
 def _lumpy_mean_limit(level: float, lumps: Floats) -> Floats:
@@ -189,12 +191,12 @@ def is_inefficient(series: Series, standard: Standard, suspects: Flags) -> Flags
     ]
     lumps = batches.kurtosis * slowest / series.segments.size
     beyond = [time > slowest * _lumpy_variance_limit(nu, level, lumps) for time, nu in scales]
-    # A stall puts a single batch far out, which their variance hardly shows.
-    for scale in (batches.lengths[1:] > _TIMES_PER_STALL * slowest).nonzero()[0] + 1:
-        excess = np.maximum(batches.kurtosis - 3, 0) * slowest / batches.lengths[scale]
-        limit = _STALL_SLACK * _lumpy_mean_limit(level / degrees[scale], excess)
-        beyond.append(batches.furthest(scale) > slowest * limit)
-    flags[rows] = np.any(beyond, axis=0)
+    flags[rows] = is_slow = np.any(beyond, axis=0)
+    if not is_slow.all() and standard.superchains is None:
+        # One long stall hardly shows in a variance. Healthy stays have a geometric law.
+        (rest,), stay = (~is_slow).nonzero(), _STAY_IN_TIMES * max(slowest, 1)
+        longest = stay * math.log(series.segments.size / stay / level)
+        flags[rows[rest]] = batches.longest_stay(rest, _OUTER_FIFTH) > longest
     return flags
 
 

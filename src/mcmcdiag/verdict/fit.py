@@ -79,12 +79,17 @@ class Fit:
 
     @cached_property
     def suspects(self) -> tuple[Integers, Floats]:
-        """The worst troubled cells, with each variable's worst among them, and their draws."""
-        _, first = np.unique(self.cells.owners(self.troubled), return_index=True)
-        places = np.union1d(
-            np.sort(first)[: N_SUSPECTS // 2], np.arange(len(self.troubled))[: N_SUSPECTS // 2]
-        )
-        cells = self.measures.distinct(self.troubled[places], N_SUSPECTS)
+        """Each variable's worst cell, the worst of all, and then any that cost no reading."""
+        troubled = self.troubled
+        _, first = np.unique(self.cells.owners(troubled), return_index=True)
+        is_free = np.isin(troubled, self.sample) | (len(troubled) <= N_SUSPECTS)
+        wanted = [
+            *np.sort(first)[: N_SUSPECTS // 2],
+            *range(N_NAMED + 2),
+            *is_free.nonzero()[0][:N_SUSPECTS],
+        ]
+        places = np.sort(np.array(list(dict.fromkeys(wanted))[:N_SUSPECTS], np.int64))
+        cells = self.measures.distinct(troubled[places[places < len(troubled)]], N_SUSPECTS)
         return cells, self.draws(cells)
 
     def worst_first(self, flags: Flags) -> Integers:

@@ -100,7 +100,7 @@ def _disagreements(fit: Fit, fails: Flags) -> Iterator[Outcome]:
         kind: cells for kind, flags in kinds.items() if len(cells := fit.worst_first(fails & flags))
     }
     for place, kind in enumerate(sorted(found, key=lambda kind: -measures[r_hat][found[kind][0]])):
-        yield _disagreement(fit, kind, found[kind], leads=place == 0 and not fit.found())
+        yield _disagreement(fit, kind, found[kind], leads=place == 0)
 
 
 def _disagreement(fit: Fit, kind: str, cells: Integers, *, leads: bool) -> Outcome:
@@ -118,7 +118,6 @@ def _disagreement(fit: Fit, kind: str, cells: Integers, *, leads: bool) -> Outco
         return Outcome(
             "fail", f"rhat_{kind}", statement, advice, cells, "R-hat above the limit", facts=facts
         )
-    is_shared = kind == "drift" and fit.measures[drifts][worst]
     statement = f"The {who} {verb} in {counted(len(cells), 'cell')}"
     statement += (
         f": {reaches} (limit {limit:g})."
@@ -126,14 +125,14 @@ def _disagreement(fit: Fit, kind: str, cells: Integers, *, leads: bool) -> Outco
         else f" ({fit.label(worst)}), by more than R-hat shows."
     )
     odd = None
-    if leads and standard.superchains is None and not is_shared:
+    if leads and standard.superchains is None and value > limit:
         odd = inspection.odd_chain(
             fit.draws(cells[:1])[0], lambda rest: inspection.estimated(rest, rhat.rank) <= limit
         )
     chains = np.array([] if odd is None else [odd], np.int64)
     if odd is not None:
         statement += f" The odd one is {fit.named_chains(chains)}."
-    if leads and standard.superchains is None and not is_shared and _crawls(fit, cells):
+    if leads and standard.superchains is None and _crawls(fit, cells):
         advice = "Each chain moves very slowly: run ten times as long, or reparameterise."
     elif kind == "drift" or standard.superchains is not None:
         advice = "They have not settled: warm up for longer."

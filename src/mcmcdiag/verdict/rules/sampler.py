@@ -76,9 +76,10 @@ def _find(fit: Fit) -> Iterator[Outcome]:
     depth = statistics.depth if statistics.too_deep is None else statistics.too_deep
     recorded = {"divergences": statistics.diverging, "E-BFMI": energy, "tree depth": depth}
     missing = [name for name, values in recorded.items() if values is None]
-    if missing and fit.run.sampler.kind == "chains":
+    if missing:
+        is_bare = len(missing) == len(recorded) and fit.run.sampler.kind == "chains"
         statement = f"Not checked, as the sampler's statistics are missing: {', '.join(missing)}."
-        advice = "If it was HMC or NUTS, pass its whole result." * (statistics.diverging is None)
+        advice = "If it was HMC or NUTS, pass its whole result." * is_bare
         yield Outcome("note", "missing_statistics", statement, advice, facts={"missing": missing})
 
 
