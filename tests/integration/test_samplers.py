@@ -1,12 +1,21 @@
 """Real samplers, where they are installed."""
 
 import logging
+import pickle
+import shutil
 
 import numpy as np
 import pytest
+import xarray as xr
 
 import mcmcdiag
-from tests.helpers import needs_arviz_1
+from tests.helpers import ROOT, needs_arviz_1
+
+STAN = ROOT / "tests" / "data" / "stan"
+
+
+def findings(data):
+    return {finding.topic: finding for finding in mcmcdiag.check(data).findings}
 
 
 def test_pymc(tmp_path):
@@ -69,3 +78,129 @@ def test_emcee():
     report = mcmcdiag.check(sampler)
     assert (report.n_chains, report.n_draws, report.n_cells) == (8, 300, 2)
     assert "walkers" in [finding.topic for finding in report.findings]
+
+
+def test_emcee_with_ragged_args_and_its_file(tmp_path):
+    emcee = pytest.importorskip("emcee")
+    backend = emcee.backends.HDFBackend(tmp_path / "walkers.h5")
+    args = np.ones(3), [[1], [1, 2]], "text"
+    sampler = emcee.EnsembleSampler(8, 2, lambda x, *_: -(x @ x) / 2, args=args, backend=backend)
+    with pytest.raises(ValueError, match="has not run"):
+        mcmcdiag.check(sampler)
+    steps = sampler.sample(np.random.default_rng(0).normal(size=(8, 2)), iterations=100)
+    for _ in range(40):  # the file has room for the rest
+        next(steps)
+    for form in (sampler, backend, tmp_path / "walkers.h5"):
+        np.testing.assert_array_equal(
+            mcmcdiag.read(form).posterior.var_1.T, sampler.get_chain()[..., 1]
+        )
+        assert "walkers" in findings(form)
+
+
+def test_cmdstanpy(tmp_path):
+    cmdstanpy = pytest.importorskip("cmdstanpy", minversion="2")
+    folder = shutil.copytree(STAN / "warmup", tmp_path / "fit")
+    fit = cmdstanpy.from_output_files(sorted(folder.iterdir()))
+    assert fit.draws_pd(inc_warmup=True)["divergent__"].sum() > 0
+    assert mcmcdiag.check(fit).ok
+    assert mcmcdiag.check(fit).to_dict() == mcmcdiag.check(STAN / "warmup").to_dict()
+    expected = mcmcdiag.read(fit).posterior.to_dataset()
+    np.testing.assert_array_equal(expected.m.values.reshape(-1, 2, 3), fit.stan_variable("m"))
+    pickled = pickle.dumps(fit)
+    shutil.rmtree(folder)
+    for form in (fit.draws_pd(), pickle.loads(pickled)):  # with CmdStanPy's names for the columns
+        draws = mcmcdiag.read(form).posterior
+        for name, ours in {"mu": "mu", "m": "m", "pair.1": "pair:1"}.items():
+            xr.testing.assert_equal(draws[name], expected[ours])
+        assert mcmcdiag.check(form).ok
+
+
+def test_pymc_zarr_trace(tmp_path):
+    pm = pytest.importorskip("pymc")
+    from pymc.backends.zarr import ZarrTrace
+    from zarr.storage import LocalStore
+
+    with pm.Model():
+        pm.Normal("x", 0, pm.math.exp(pm.Normal("log_scale", 0, 3)))
+        trace = ZarrTrace(LocalStore(tmp_path / "fit.zarr"), draws_per_chunk=100)
+        settings = {"chains": 2, "cores": 1, "random_seed": 1, "progressbar": False}
+        step = pm.NUTS(target_accept=0.4)
+        pm.sample(
+            100, tune=100, step=step, trace=trace, compute_convergence_checks=False, **settings
+        )
+    count = trace.root["sample_stats/sampler_0__diverging"][:].sum()
+    for form in (trace, tmp_path / "fit.zarr"):
+        facts = findings(form)["divergences"].facts
+        assert (facts["count"], facts["draws"]) == (count, 200)
+
+
+def test_pymc_smc():
+    pm = pytest.importorskip("pymc")
+    with pm.Model():
+        pm.Normal("y", pm.Normal("x"), observed=[0.5, 1.0])
+        fit = pm.sample_smc(1000, chains=4, cores=1, random_seed=1, progressbar=False)
+    assert mcmcdiag.check(fit).ok
+    assert "particles" in findings(fit)
+
+
+@pytest.fixture
+def numpyro():
+    return pytest.importorskip("numpyro")
+
+
+def two_normals():
+    import numpyro
+
+    for name in "xy":
+        numpyro.sample(name, numpyro.distributions.Normal())
+
+
+def sampled(kernel, n_chains=1, **keywords):
+    import jax
+    from numpyro.infer import MCMC
+
+    settings = {"num_warmup": 10, "num_samples": 50, "progress_bar": False}
+    method = "vectorized" if n_chains > 1 else "sequential"
+    mcmc = MCMC(kernel, num_chains=n_chains, chain_method=method, **settings)
+    mcmc.run(jax.random.key(0), **keywords)
+    return mcmc
+
+
+def test_numpyro_gibbs(numpyro):
+    def gibbs(rng_key, gibbs_sites, hmc_sites):
+        return {"y": numpyro.distributions.Normal().sample(rng_key)}
+
+    inner = numpyro.infer.NUTS(two_normals, step_size=8.0, adapt_step_size=False)
+    mcmc = sampled(
+        numpyro.infer.HMCGibbs(inner, gibbs, ["y"]), extra_fields=["hmc_state.diverging"]
+    )
+    count = mcmc.get_extra_fields()["hmc_state.diverging"].sum()
+    assert findings(mcmc)["divergences"].facts["count"] == count
+
+
+@pytest.mark.parametrize("kernel", ["AIES", "ESS"])
+def test_numpyro_ensembles(kernel, numpyro):
+    assert "walkers" in findings(sampled(getattr(numpyro.infer, kernel)(two_normals), 8))
+
+
+def test_numpyro_with_two_depth_limits(numpyro):
+    kernel = numpyro.infer.NUTS(
+        two_normals, step_size=0.03, adapt_step_size=False, max_tree_depth=(5, 7)
+    )
+    mcmc = sampled(kernel, extra_fields=["num_steps"])
+    count = (mcmc.get_extra_fields()["num_steps"] >= 2**6).sum()
+    assert 0 < findings(mcmc)["tree_depth"].facts["count"] == count < 50
+    assert list(mcmcdiag.read(mcmc)) == ["posterior", "sample_stats"]
+
+
+def test_numpyro_without_chains(numpyro):
+    import jax
+
+    infer = numpyro.infer
+    with pytest.raises(ValueError, match=r"has not run.*run method"):
+        mcmcdiag.check(infer.MCMC(infer.NUTS(two_normals), num_warmup=10, num_samples=10))
+    guide = infer.autoguide.AutoNormal(two_normals)
+    svi = infer.SVI(two_normals, guide, numpyro.optim.Adam(0.1), infer.Trace_ELBO())
+    for data in (svi, svi.run(jax.random.key(0), 2, progress_bar=False)):
+        with pytest.raises(TypeError, match=r"SVI only approximates.*MCMC"):
+            mcmcdiag.check(data)

@@ -1,7 +1,5 @@
 """Files as users save them, small and large, whole and broken."""
 
-import shutil
-
 import arviz as az
 import h5netcdf
 import numpy as np
@@ -147,13 +145,9 @@ BROKEN = {
     "truncated": (truncated, "damaged, or not a netCDF file"),
     "truncated netCDF-3": (truncated_netcdf3, "damaged, or not a netCDF file"),
     "corrupt chunk": (corrupt_chunk, "read"),
-    "text": (lambda path, fit: path.write_text("mu,tau\n1,2\n"), "damaged, or not a netCDF file"),
+    "text": (lambda path, fit: path.write_text("mu,tau\n1,2\n"), "with pandas"),
     "folder": (lambda path, fit: path.mkdir(), "damaged, or not a Zarr store"),
     "no posterior": (lambda path, fit: tree(prior=labelled(x=normal())).to_netcdf(path), "'prior'"),
-    "diagnostics": (
-        lambda path, fit: shutil.move(mcmcdiag.save(fit), path),
-        "no group 'posterior'",
-    ),
     "enormous": (enormous, "over the limit"),
 }
 
@@ -170,6 +164,19 @@ def test_a_bad_file_gets_one_line(kind, command, fit):
     assert str(path) in line
     assert cause in line
     assert sorted(fit.parent.iterdir()) == before
+
+
+@pytest.mark.parametrize("command", ["summary", "check"])
+def test_commands_show_what_a_diagnostics_file_holds(command, fit):
+    paths = fit, mcmcdiag.save(fit)
+    fresh, saved = (CliRunner().invoke(main, [command, str(path)]) for path in paths)
+    assert (saved.exit_code, saved.stdout) == (0, fresh.stdout)
+
+
+@pytest.mark.parametrize("function", [mcmcdiag.check, mcmcdiag.trim, mcmcdiag.save, mcmcdiag.read])
+def test_a_diagnostics_file_is_not_draws(function, fit):
+    with pytest.raises(ValueError, match=r"holds saved diagnostics.*mcmcdiag\.load"):
+        function(mcmcdiag.save(fit))
 
 
 def test_fill_values_are_missing_draws(tmp_path):

@@ -11,6 +11,8 @@ from mcmcdiag.runs.source import Variable
 
 _VALUES_PER_READ = 4_000_000
 _DRAWS_COMPARED = 256
+_LONG_CHUNK = 50
+"""A chain that gets stuck at zero will seldom do so just where a chunk this long begins."""
 _UNWRITTEN_INTEGERS = {"int32": -2147483647, "int64": -9223372036854775806}
 """netCDF's defaults. Those of narrower types could be draws."""
 
@@ -95,4 +97,11 @@ def _is_padding(variable: Variable, dims: SampleDims, marker: float, lengths: In
         return False
     stop = int(lengths[lengths > 0].min())
     start = max(stop - min(_DRAWS_COMPARED, _draws_per_read(variable, dims)), 0)
-    return not _blank(variable, dims, marker, slice(start, stop))[lengths > 0].any()
+    blank = _blank(variable, dims, marker, slice(start, stop))[lengths > 0]
+    chunk = variable.encoding.get("preferred_chunks", {}).get(dims[1], 1)
+    if variable.dtype.kind == "f" or chunk < _LONG_CHUNK:
+        return not blank.any()
+    # A count may be zero now and then, but not from a chunk's start for ten times as long as ever.
+    edges = np.flatnonzero(np.diff(blank, prepend=False, append=False))
+    longest = (edges[1::2] - edges[::2]).max(initial=0)
+    return bool(longest < stop - start and 10 * longest < variable.sizes[dims[1]] - lengths.min())

@@ -266,8 +266,8 @@ def _find(source: Source, group: str) -> str:
     ]
     if sorted(names) == ["diagnostics", "diagnostics_reasons"]:
         raise ValueError(
-            f"{source.name} holds saved diagnostics, not draws. Read it with mcmcdiag.load, or pass "
-            "the posterior."
+            f"{source.name} holds saved diagnostics, not draws. Read it with mcmcdiag.load, or "
+            "pass the posterior."
         )
     raise NotYetReadable(f"{source.name} has no group {group!r}. Its groups: {listed(names)}.")
 

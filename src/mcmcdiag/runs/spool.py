@@ -57,7 +57,7 @@ class Spool:
     def read(
         self, pieces: Iterable[Piece], box: Sequence[slice], out: AnyArray, last: Any = None
     ) -> None:
-        """Copy what the pieces hold of a box. `last` indexes one more axis, which all span whole."""
+        """Copy what the pieces hold of a box. `last` indexes one more axis, which each spans."""
         for file, start, shape in pieces:
             inside, outside = [], []
             for side, first, size in zip(box, start, shape, strict=False):

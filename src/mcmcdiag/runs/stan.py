@@ -53,7 +53,7 @@ def fit_of(path: Path) -> tuple[str, ...]:
 
 
 def progress(paths: Sequence[Path]) -> tuple[int, bool] | None:
-    """The size of the shortest file, and whether every chain has ended. None if they are not Stan's."""
+    """The shortest file's size, and whether every chain has ended. None if they are not Stan's."""
     if not all(map(is_output, paths)):
         return None
     files = files_of(paths)
@@ -87,7 +87,7 @@ def read(paths: Sequence[Path]) -> Source:
     if not any(kept.lengths):
         raise NotYetReadable(f"Cannot read {first.path}: it has no draws after warm-up.")
 
-    ids = [chain.number("id") for chain in chains]
+    ids = [chain.id for chain in chains]
     labels = ids if len(set(ids)) == len(ids) else range(1, len(ids) + 1)
     groups: dict[str, xr.Dataset] = {}
     for table, prefix in ((kept, ""), (warmup, "warmup_")):

@@ -18,6 +18,9 @@ from mcmcdiag.runs.source import NotYetReadable
 
 _BLOCK_BYTES = 4 * 2**20
 _SETTING = re.compile(r"#\s*(\w+) *= *(.*?)(?: *\(Default\))?")
+_COLUMN = re.compile(r"[\w.:]+")
+_ERROR_CELL = re.compile(rb"#[A-Z]\S*,")
+"""A row that starts with the likes of ``#N/A`` is no comment."""
 _SAMPLING_TIME = re.compile(rb"([\d.]+(?:e[+-]?\d+)?) seconds \(Sampling\)")
 _NOT_MCMC = {
     "variational": "a variational approximation",
@@ -35,7 +38,9 @@ def _opened(path: Path) -> io.BufferedIOBase:
 def is_stan_csv(path: Path) -> bool:
     """Whether the file starts as CmdStan's do, even if it has since been mangled."""
     with contextlib.suppress(OSError, EOFError, zlib.error), _opened(path) as file:
-        return bool(re.match(rb"\W*#[^\0]*stan_version_major", file.read(2000)))
+        start = file.read(2000)
+        is_just_begun = bool(start) and b"# stan_version_major".startswith(start)
+        return is_just_begun or bool(re.match(rb"\W*#[^\0]*stan_version_major", start))
     return False
 
 
@@ -87,16 +92,17 @@ class StanCSV:
                 f"{self.path} holds {_NOT_MCMC.get(method, f'the output of {method!r}')}, not "
                 "Markov chains: pass the files that method=sample wrote."
             )
-        if self.columns[0] != "lp__" or "num_samples" not in self.settings:
+        are_names = all(map(_COLUMN.fullmatch, self.columns))
+        if self.columns[0] != "lp__" or not are_names or "num_samples" not in self.settings:
             raise ValueError(
-                f"Cannot read {self.path}: its header is not as CmdStan writes it. Use the original, "
-                "or read it with pandas and pass the DataFrame."
+                f"Cannot read {self.path}: its header is not as CmdStan writes it. Use the "
+                "original, or read it with pandas and pass the DataFrame."
             )
 
     def number(self, setting: str, default: int = 0) -> int:
         """A setting that is a count."""
         if not re.fullmatch(r"\d{1,12}", text := self.settings.get(setting, str(default))):
-            raise ValueError(f"Cannot read {self.path}: its {setting} is {text!r}.")
+            raise ValueError(f"Cannot read {self.path}: its {setting} is {text[:20]!r}.")
         return int(text)
 
     @property
@@ -113,9 +119,23 @@ class StanCSV:
         return is_saved * math.ceil(self.number("num_warmup") / max(self.number("thin", 1), 1))
 
     @property
+    def _name_and_id(self) -> tuple[str, str]:
+        """With num_chains, Stan adds each chain's id to the name given, and not to the header."""
+        name = self.path.name.removesuffix(".gz")
+        parts = re.fullmatch(r"(.*)_([0-9]{1,9})(\.\w+)", name)
+        if parts and self.settings.get("num_chains", "1") != "1":
+            return parts[1] + parts[3], parts[2]
+        return name, ""
+
+    @property
+    def id(self) -> int:
+        """Stan's number for the chain."""
+        return int(self._name_and_id[1] or self.number("id"))
+
+    @property
     def is_diagnostic_file(self) -> bool:
         """Whether it holds momenta and gradients, not draws."""
-        return Path(self.settings.get("diagnostic_file", "")).name == self.path.name
+        return Path(self.settings.get("diagnostic_file", "")).name == self._name_and_id[0]
 
     def blocks(self) -> Iterator[Floats]:
         """Rows as (draw, column). A last line that is still being written is left out."""
@@ -125,7 +145,7 @@ class StanCSV:
             while lines := file.readlines(_BLOCK_BYTES):
                 rows = {}
                 for number, line in enumerate(lines, start=number + 1):  # noqa: B020
-                    if line.startswith(b"#"):
+                    if line.startswith(b"#") and not _ERROR_CELL.match(line):
                         if len(line) < 100 and (time := _SAMPLING_TIME.search(line)):
                             self.seconds = float(time[1])
                     elif line.endswith(b"\n") and not line.isspace():
