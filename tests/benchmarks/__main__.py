@@ -6,15 +6,20 @@ import sys
 import warnings
 from importlib.metadata import version
 
-from tests.benchmarks import in_memory, processes
+from tests.benchmarks import calibration, features, in_memory, processes, real_fits
 
 SECTIONS = {
-    "functions": in_memory.functions,
-    "inputs": in_memory.inputs,
-    "interfaces": in_memory.interfaces,
-    "growth": in_memory.growth,
-    "startup": processes.startup,
-    "files": processes.files,
+    "functions": [in_memory.functions, in_memory.nearest_peer],
+    "inputs": [in_memory.inputs],
+    "interfaces": [in_memory.interfaces],
+    "growth": [in_memory.growth],
+    "features": [features.verdicts, features.tenfold, features.saving],
+    "startup": [processes.startup],
+    "files": [processes.files, processes.checks],
+    "stan": [processes.stan],
+    "verdict": [calibration.false_alarms, calibration.power, calibration.shifts],
+    "causes": [real_fits.causes],
+    "planning": [calibration.planning, calibration.stopping, calibration.rank_bands],
 }
 
 if __name__ == "__main__":
@@ -26,8 +31,10 @@ if __name__ == "__main__":
     )
     print(f"{os.cpu_count()} CPUs, Python {platform.python_version()}, {libraries}")
     for name in sys.argv[1:] or SECTIONS:
-        print(f"\n## {name}\n")
-        for index, row in enumerate(SECTIONS[name]()):
-            print(f"| {' | '.join(row)} |", flush=True)
-            if index == 0:
-                print("|---" * len(row) + "|")
+        print(f"\n## {name}")
+        for table in SECTIONS[name]:
+            print()
+            for index, row in enumerate(table()):
+                print(f"| {' | '.join(row)} |", flush=True)
+                if index == 0:
+                    print("|---" * len(row) + "|")

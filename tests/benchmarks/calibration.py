@@ -9,6 +9,7 @@ import numpy as np
 import xarray as xr
 
 import mcmcdiag
+from mcmcdiag.verdict.rank_bands import rank_band
 from tests import kinds
 from tests.simulate import labelled
 
@@ -79,3 +80,68 @@ def shifts():
         )
         for rule, column in (("calibrated", 0), ("R-hat above 1.01", 2)):
             yield f"1 of {n_cells:,} cells, {rule}", *(f"{share:.0%}" for share in found[:, column])
+
+
+def planning():
+    """Each cell is a pilot run, followed by a new run of the length that it advised."""
+    targets = {
+        "bulk ESS 4,000": ("ess", 4000, {}),
+        "tail ESS 4,000": ("ess", 4000, {"method": "tail"}),
+        "MCSE of the mean 0.015": ("mcse", 0.015, {}),
+        "MCSE of the sd 0.01": ("mcse", 0.01, {"method": "sd"}),
+        "MCSE of the median 0.02": ("mcse", 0.02, {"method": "median"}),
+        "MCSE of the 5% quantile 0.02": ("mcse", 0.02, {"method": "quantile", "prob": 0.05}),
+    }
+    pilots = (1300, 600, 200)
+    yield "target", *(f"pilot ESS {ess:,}" for ess in pilots)
+    for name, (kind, target, how) in targets.items():
+        shares = []
+        for ess in pilots:
+            rng = seeded(name, ess)
+            pilot = kinds.with_ess(rng, ess, 4, 1000, 300)
+            needed = (
+                mcmcdiag.draws_needed(pilot, **{kind: target}, **how).x.dropna("x_dim_0").values
+            )
+            runs = (kinds.with_ess(rng, ess * n / 1000, 4, int(n)) for n in needed)
+            reached = np.array([getattr(mcmcdiag, kind)(run, **how).x.item() for run in runs])
+            shares.append(np.mean(abs(reached / target - 1) <= 0.25))
+        yield name, *(f"{share:.0%}" for share in shares)
+
+
+def stopping():
+    """Runs of up to 4 x 6,000 draws, polled every 25, whose true mean is 0."""
+    runs = {
+        "tau 3": lambda rng: kinds.walk(rng, 0.5, 4, 6000),
+        "tau 19": lambda rng: kinds.walk(rng, 0.9, 4, 6000),
+        "repeats, tau 12": lambda rng: kinds.repeats(rng, 2000, 4, 6000, 1)[..., 0],
+        "skewed, tau 9": lambda rng: np.exp(kinds.walk(rng, 0.8, 4, 6000) / 2) - np.exp(1 / 8),
+        "a chain shifted by 0.5 sd": lambda rng: (
+            kinds.walk(rng, 0.5, 4, 6000) + np.c_[[0.5, 0, 0, 0]]
+        ),
+    }
+    yield "watched run", "runs", "stopped with a pass", "median draws", "90% interval covers"
+    for name, make in runs.items():
+        stops = []
+        for run in range(RUNS):
+            draws = make(seeded(name, run))
+            data, lengths = labelled(x=draws), [25]
+            while lengths[-1] < 6000:  # the polls at which a look is due
+                lengths.append(min(-(-lengths[-1] * 4 // 75) * 25, 6000))
+            *_, last = mcmcdiag.watch((data.isel(draw=slice(n)) for n in lengths).__next__, every=0)
+            if last.ok:
+                kept = draws[:, : last.n_draws]
+                stops.append(
+                    (last.n_draws, abs(kept.mean()) < 1.645 * mcmcdiag.mcse(kept).x.item())
+                )
+        length, covers = np.reshape(stops, (-1, 2)).T
+        measured = (f"{np.median(length):,.0f}", f"{covers.mean():.1%}") if stops else ("", "")
+        yield name, str(RUNS), f"{len(stops) / RUNS:.1%}", *measured
+
+
+def rank_bands():
+    yield "healthy cell", "outside the 99% band"
+    for phi in (0, 0.5, 0.9):
+        for shape in ((4, 1000), (64, 300)):
+            bands = (rank_band(kinds.walk(seeded("band", run), phi, *shape)) for run in range(1000))
+            share = np.mean([(abs(band.differences) > band.band).any() for band in bands])
+            yield f"AR({phi}), {shape[0]} x {shape[1]:,}", f"{share:.1%}"

@@ -49,6 +49,10 @@ PEERS = {
     ),
     "`pareto_k`": (mcmcdiag.pareto_k, lambda ds: ds.azstats.pareto_khat()),
     "`autocorrelation`": (mcmcdiag.autocorrelation, lambda ds: ds.azstats.autocorr(dim="draw")),
+    "`autocorrelation`, `max_lag=50`": (
+        partial(mcmcdiag.autocorrelation, max_lag=50),
+        lambda ds: ds.azstats.autocorr(dim="draw"),
+    ),
     "`rank_normalize`": (mcmcdiag.rank_normalize, lambda ds: ds.azstats.compute_ranks()),
 }
 """Each of our calls, and ArviZ's nearest."""
@@ -96,6 +100,28 @@ def functions():
                 ratio(on_small[0] / on_small[place]),
             )
     yield "NumPy's read and sort, one thread", duration(least), *[""] * 5
+
+
+def nearest_peer():
+    """NumPyro has no rank diagnostics, but its plain ones are far quicker than ArviZ's."""
+    from numpyro import diagnostics
+
+    data = headline()
+    pairs = {
+        "`gelman_rubin`": (partial(mcmcdiag.rhat, method="identity"), diagnostics.gelman_rubin),
+        "`split_gelman_rubin`": (
+            partial(mcmcdiag.rhat, method="split"),
+            diagnostics.split_gelman_rubin,
+        ),
+        "`effective_sample_size`": (
+            partial(mcmcdiag.ess, method="identity"),
+            diagnostics.effective_sample_size,
+        ),
+    }
+    yield "NumPyro's", "time", "ours", "faster"
+    for name, (ours, theirs) in pairs.items():
+        them, us = race(partial(theirs, data.x.values), partial(ours, data), rounds=5)
+        yield name, duration(them), duration(us), ratio(them / us)
 
 
 def inputs():

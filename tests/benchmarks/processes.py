@@ -7,8 +7,10 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import xarray as xr
 
+import mcmcdiag
 from tests.benchmarks.timing import duration, race, ratio
 from tests.simulate import ar1, labelled
 
@@ -16,6 +18,31 @@ EXAMPLE = str(Path(__file__).parents[2] / "example_netcdf" / "eight_schools_cent
 HEALTHY = EXAMPLE.replace("_centered", "_noncentered")
 SCRIPT = "import mcmcdiag, sys; print(mcmcdiag.table(sys.argv[1]).to_string())"
 ARVIZ = "import arviz as az, sys; print(az.summary(az.from_netcdf(sys.argv[1])).to_string())"
+
+STAN_COLUMNS = [
+    f"{name}__"
+    for name in ("lp", "accept_stat", "stepsize", "treedepth", "n_leapfrog", "divergent", "energy")
+]
+HEADER = """\
+# stan_version_major = 2
+# stan_version_minor = 39
+# model = benchmark_model
+# method = sample (Default)
+#     num_samples = 1000 (Default)
+#     num_warmup = 1000 (Default)
+#     save_warmup = false (Default)
+#     thin = 1 (Default)
+#     algorithm = hmc (Default)
+#         engine = nuts (Default)
+#             max_depth = 10 (Default)
+# id = {chain}
+"""
+FOOTER = """\
+#
+#  Elapsed Time: 1 seconds (Warm-up)
+#                1 seconds (Sampling)
+#                2 seconds (Total)
+"""
 
 # VmHWM, unlike getrusage, does not start from the parent's peak. It needs Linux.
 MEASURE = """
@@ -101,3 +128,76 @@ def files():
                     yield "in memory", size, duration(in_memory), "", extra
                 seconds, peak, _ = measured(path)
                 yield name, size, duration(seconds), ratio(seconds / in_memory), f"{peak:.0f} MB"
+
+
+def checks():
+    """In one process, so that imports are left out."""
+    data = labelled(x=ar1(0.5, 4, 1000, 10_000))
+    yield "0.32 GB", "time", "beside", "time", "ratio"
+    with tempfile.TemporaryDirectory() as folder:
+        plain, packed, large = (Path(folder, f"{name}.nc") for name in ("plain", "packed", "large"))
+        data.to_netcdf(plain, group="posterior")
+        data.to_netcdf(packed, group="posterior", engine="h5netcdf", encoding={"x": {"zlib": True}})
+        loading = partial(xr.load_dataset, packed, group="posterior", engine="h5netcdf")
+        for name, path, peer, call in (
+            ("`check` of a contiguous file", plain, "in memory", data.mcmcdiag.check),
+            ("`check` of a zlib file", packed, "xarray loading it", loading),
+        ):
+            us, them = race(partial(mcmcdiag.check, path), call, rounds=5)
+            yield name, duration(us), peer, duration(them), ratio(us / them)
+        xr.concat([data] * 10, "cell").to_netcdf(large, group="posterior")
+        mcmcdiag.save(large)
+        for name in ("untouched", "touched"):
+            us, them = race(
+                partial(python, "-c", "import mcmcdiag, sys; mcmcdiag.load(sys.argv[1])", large),
+                partial(python, "-c", "import mcmcdiag"),
+            )
+            yield (
+                f"a process that loads for 3.2 GB, {name}",
+                duration(us),
+                "its import",
+                duration(them),
+                ratio(us / them),
+            )
+            large.touch()
+
+
+def write_stan_csv(folder, n_cells):
+    """Simulated rows of eight digits, laid out as CmdStan does."""
+    paths = [Path(folder, f"output_{chain}.csv") for chain in range(1, 5)]
+    for chain, path in enumerate(paths, start=1):
+        with path.open("w") as file:
+            file.write(HEADER.format(chain=chain))
+            file.write(",".join([*STAN_COLUMNS, *(f"x.{i + 1}" for i in range(n_cells))]))
+            file.write("\n# Adaptation terminated\n# Step size = 0.5\n")
+            file.write("# Diagonal elements of inverse mass matrix:\n# 1\n")
+            draws = ar1(0.5, 1, 1000, 7 + n_cells, seed=chain)[0]
+            draws[:, 1:6] = 0.9, 0.5, 3, 7, 0
+            np.savetxt(file, draws, "%.8g", ",")
+            file.write(FOOTER)
+    return paths
+
+
+def stan():
+    """Needs CMDSTAN to name the folder of a built CmdStan."""
+    stansummary = Path(os.environ["CMDSTAN"], "bin", "stansummary")
+    yield (
+        "4 x 1000 draws of",
+        "size",
+        "`mcmcdiag summary`",
+        "`stansummary`",
+        "faster",
+        "peak memory",
+    )
+    for n_cells in (3000, 10_000, 70_000):
+        with tempfile.TemporaryDirectory() as folder:
+            paths = write_stan_csv(folder, n_cells)
+            size = f"{sum(path.stat().st_size for path in paths) / 1e9:.2g} GB"
+            ours = partial(python, "-m", "mcmcdiag", "summary", *paths)
+            theirs = partial(subprocess.run, [stansummary, *paths], check=True, capture_output=True)
+            us, *them = race(
+                ours, *[theirs] * (n_cells <= 10_000), rounds=3 if n_cells < 10_000 else 1, turn=5
+            )
+            peak = float(python("-c", MEASURE, folder).split()[1])
+            compared = (duration(them[0]), ratio(them[0] / us)) if them else ("", "")
+            yield f"{n_cells:,} cells", size, duration(us), *compared, f"{peak:.0f} MB"

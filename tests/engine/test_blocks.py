@@ -135,3 +135,35 @@ print(round(float(mcmcdiag.rhat(numpy.random.default_rng(0).normal(size=(4, 500)
     finished = python(code, check=True)
     assert "compiling" in finished.stderr
     assert finished.stdout == "1.0\n"
+
+
+SMALL_SUMMARY = """
+import numpy, mcmcdiag
+draws = numpy.random.default_rng(0).normal(size=(4, 201, 2)).cumsum(1) % 3
+print(mcmcdiag.table(draws.astype("f4")).round(8).to_csv(), mcmcdiag.check(draws))
+"""
+
+
+def test_works_with_a_truncated_cache_and_with_numba_turned_off(tmp_path):
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    expected = python(SMALL_SUMMARY, env=environment, check=True).stdout
+    for pattern in ("*extremes*.nbc", "*geyer*.nbi"):
+        (file,) = tmp_path.rglob(pattern)
+        file.write_bytes(file.read_bytes()[:200])
+    runs = [python(SMALL_SUMMARY, env=environment, check=True) for _ in range(3)]
+    assert [run.stdout for run in runs] == [expected] * 3
+    assert runs[-1].stderr == ""
+    turned_off = os.environ | {"NUMBA_DISABLE_JIT": "1"}
+    assert python(SMALL_SUMMARY, env=turned_off, check=True).stdout == expected
+
+
+@pytest.mark.skipif(os.name != "posix", reason="uses a resource limit")
+def test_works_with_the_cache_over_quota(tmp_path):
+    code = """
+import resource, numpy, mcmcdiag
+resource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000))
+draws = numpy.random.default_rng(0).normal(size=(4, 500))
+print(round(float(mcmcdiag.rhat(draws, method="identity").x), 1))
+"""
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    assert python(code, env=environment, check=True).stdout == "1.0\n"

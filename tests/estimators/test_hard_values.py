@@ -1,5 +1,6 @@
 """Values that break other implementations."""
 
+import itertools
 import tracemalloc
 
 import numpy as np
@@ -32,7 +33,7 @@ def test_constant_cell_keeps_its_estimates_and_does_not_warn():
     data = np.full((4, 500), 0.1)
     row = mcmcdiag.table(data).iloc[0]
     assert row.iloc[:5].tolist() == [0.1, 0, 0.1, 0.1, 0.1]
-    assert row.iloc[5:-1].isna().all()
+    assert row.iloc[5:-2].isna().all()
     for function in (mcmcdiag.pareto_k, mcmcdiag.autocorrelation):
         assert (function(data, output="reasons").x == mcmcdiag.Reason.constant).all()
 
@@ -192,3 +193,16 @@ def test_a_million_draws_a_chain(is_walk):
     assert peak < 20 * draws.nbytes
     assert row.r_hat == pytest.approx(reference.rhat(draws, "rank"), rel=1e-9)
     assert row.ess_bulk < 20 if is_walk else row.ess_bulk == pytest.approx(2e6 / 3, rel=0.02)
+
+
+def test_a_time_of_exactly_zero_is_antithetic_whichever_way_it_rounds():
+    halves = np.array([[0, 1, 0, 1], [1, 0, 0, 0], [1, 0, 1, 1], [1, 1, 0, 0]], float)
+    for order in itertools.permutations(range(4)):
+        for method in ("bulk", "mean"):
+            assert outcome("ess", halves[list(order)].reshape(2, 8), method)[1] == "antithetic"
+
+
+@pytest.mark.parametrize("rare", [-1, 0.5, 1 - 2**-53])
+def test_draws_near_the_largest_float_have_a_finite_mean(rare):
+    draws = np.finfo(float).max * np.where(normal() > -1, 1, rare)
+    assert np.isfinite(mcmcdiag.table(draws)["mean"]["x"])

@@ -123,8 +123,8 @@ def test_only_the_first_few_cells_are_named():
 def test_table_is_the_summary_with_reasons_as_text(posterior):
     posterior["flag"] = posterior.mu > 1
     table, summary = mcmcdiag.table(posterior), mcmcdiag.summary(posterior)
-    assert list(table.columns) == [*summary.summary.values, "not_estimable"]
-    assert table.loc["theta[Deerfield]"].iloc[:-1].tolist() == summary.theta[1].values.tolist()
+    assert list(table.columns) == [*summary.summary.values, "not_estimable", "variable"]
+    assert table.loc["theta[Deerfield]"].iloc[:-2].tolist() == summary.theta[1].values.tolist()
     assert table.not_estimable.tolist() == [""] * 5 + ["ties: ess_tail, mcse_q95"]
 
 

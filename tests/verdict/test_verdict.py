@@ -77,7 +77,8 @@ def test_constants_are_listed_and_not_judged(posterior, dtype):
     unit = (1 + np.finfo(dtype).eps * (posterior.chain + 0 * posterior.mu)).astype(dtype)
     report = mcmcdiag.check(posterior.assign(zero=0 * posterior.mu, unit=unit))
     assert report.ok
-    assert "2 cells (zero, unit)" in str(report)
+    assert "2 cells (zero, unit)" in report.findings[0].message
+    assert "zero" not in str(report)
 
 
 @pytest.mark.parametrize(
@@ -155,11 +156,14 @@ def test_no_longer_run_is_advised_for_chains_that_stay_apart(shift):
 
 def test_thresholds():
     assert mcmcdiag.check(normal(2, 1000)).min_ess == 400
-    assert mcmcdiag.check(normal(8, 1000)).min_ess == 800
+    assert mcmcdiag.check(normal(128, 1000)).min_ess == 400
+    walkers = labelled(x=normal(32, 1000)).assign_attrs(inference_library="emcee")
+    assert mcmcdiag.check(walkers).min_ess == 32 * 50
     slow = ar1(0.95, 4, 1000)
     assert mcmcdiag.check(slow, max_rhat=1.2, min_ess=20).ok
     assert not mcmcdiag.check(slow, max_rhat=1.2).ok
-    assert not mcmcdiag.check(slow, min_ess=20).ok
+    assert mcmcdiag.check(slow, min_ess=20).ok
+    assert not mcmcdiag.check(slow, max_rhat=1.01, min_ess=20).ok
 
 
 def test_cells_come_worst_first(posterior):

@@ -35,7 +35,7 @@ def side_by_side(block: AnyArray, out: Floats | None = None) -> Floats:
     """(cell, chain, draw) of any type and layout, as float64 with each cell's draws together."""
     out = np.empty((len(block), block.shape[1] * block.shape[2])) if out is None else out
     if block.dtype in (np.float64, np.float32) and block.flags.aligned:
-        loops.gather(block, out)
+        (loops.gather if block.dtype == np.float64 else loops.gather_float32)(block, out)
     else:
         out.reshape(block.shape)[...] = block
     return out.reshape(block.shape)
@@ -51,7 +51,7 @@ class Draws:
         """As it came: (cell, chain, draw), in any type and layout."""
         self.convention = convention
         self.scratch = scratch
-        self.chains, self.halves, self._whole = _segments(self.n_chains, self.n_draws)
+        self.chains, self.halves = _segments(self.n_chains, self.n_draws)
 
         self.values: Floats = scratch.take((self.n_cells, self.size))
         side_by_side(block, self.values)
@@ -151,14 +151,17 @@ class Draws:
     @once
     def _pooled(self) -> tuple[Floats, Floats]:
         """The mean less the first draw, and the mean squared deviation."""
-        means, sums_of_squares, _ = self._cut_into(self._whole).moments
-        return means[:, 0], sums_of_squares[:, 0] / self.size
+        parts = self.split if self.halves.size == self.size else self.unsplit
+        means, sums_of_squares, _ = parts.moments
+        mean = means.sum(-1) / parts.segments.count
+        between = parts.segments.length * np.square(means - mean[:, None]).sum(-1)
+        return mean, (sums_of_squares.sum(-1) + between) / self.size
 
     @once
     def mean(self) -> Floats:
         """The mean of all draws."""
         mean: Floats = (self._in_units[:, 0] + self._pooled[0]) * self.unit
-        return mean
+        return np.minimum(np.maximum(mean, self.lowest), self.highest)  # rounding could overflow
 
     @once
     def sd(self) -> Floats:
@@ -215,11 +218,11 @@ class Draws:
 
 
 @lru_cache(maxsize=16)
-def _segments(n_chains: int, n_draws: int) -> tuple[Segments, Segments, Segments]:
-    """Chains, half-chains, and all draws as one. A chain of one draw is its own half."""
+def _segments(n_chains: int, n_draws: int) -> tuple[Segments, Segments]:
+    """Chains and half-chains. A chain of one draw is its own half."""
     chains = Segments.chains(n_chains, n_draws)
     halves = chains.halved() if n_draws > 1 else replace(chains)
-    return chains, halves, Segments.chains(1, chains.size)
+    return chains, halves
 
 
 def _is_even_split(values: Floats) -> bool:

@@ -15,6 +15,8 @@ from mcmcdiag.engine.scratch import Scratch
 
 _MAX_POSITION_BITS_IN_SHORT_KEY = 13
 """32-bit keys sort twice as fast, but with more draws too many would round alike."""
+_MIN_DRAWS_FOR_RADIX = 1000
+"""With fewer, counting its digits costs more than NumPy's whole sort."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class Ranking:
     def of(cls, values: Floats, lowest: Floats, highest: Floats, scratch: Scratch) -> Self:
         """Sort each row, given bounds on its values.
 
-        NumPy sorts integers several times faster than it finds an order, so each draw becomes a
+        Sorting integers is several times faster than finding an order, so each draw becomes a
         key: a rounded copy of it above its position. Draws that round alike are mended after.
         """
         ranking = cls._empty(values.shape, scratch)
@@ -37,8 +39,13 @@ class Ranking:
         position_bits = (ranking.size - 1).bit_length()
         is_short = position_bits <= _MAX_POSITION_BITS_IN_SHORT_KEY
         keys = positions.view(np.int32) if is_short else ordered.view(np.int64)
-        loops.pack_keys(values, lowest, highest, position_bits, keys)
-        keys.sort()
+        (loops.pack_keys if is_short else loops.pack_long_keys)(
+            values, lowest, highest, position_bits, keys
+        )
+        if is_short and ranking.size >= _MIN_DRAWS_FOR_RADIX:
+            loops.radix_sort(positions)
+        else:
+            keys.sort()
         if not is_short:
             positions[...] = keys
         for cell in loops.mend_order(values, position_bits, ordered, positions).nonzero()[0]:

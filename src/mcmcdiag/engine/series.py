@@ -138,6 +138,8 @@ class Series(ABC):
 
 
 _FFT_BATCH_DRAWS = 32_000
+_LAGS_PER_DOUBLING = 8
+"""Of a segment's length: so many lags cost less than an FFT."""
 
 
 class Measured(Series):
@@ -167,10 +169,21 @@ class Measured(Series):
         return self._offsets_and_moments[1]
 
     def _correlate_directly(self, intercept: Floats, slope: Floats) -> Floats:
-        rho = self._rho_table(8, self._scratch)
+        return self._correlate(
+            intercept, slope, self._rho_table(_LAGS_PER_DOUBLING, self._scratch), stops=True
+        )
+
+    def first_autocorrelations(self, n_lags: int, ddof: int) -> Floats:
+        """rho as (row, lag), by whichever way is cheaper."""
+        if n_lags > _LAGS_PER_DOUBLING * self.segments.length.bit_length():
+            return self.autocorrelations(np.arange(self.shape[0]), ddof)[:, :n_lags]
+        rho = self._scratch.take((*self.shape, n_lags + -n_lags % 8 + 2))
+        return self._correlate(*self._correlation_line(ddof), rho, stops=False)[:, :n_lags]
+
+    def _correlate(self, intercept: Floats, slope: Floats, rho: Floats, *, stops: bool) -> Floats:
         offsets, segments = self._offsets_and_moments[0], self.segments
         loops.correlate(
-            self._values(), segments.starts, segments.length, offsets, intercept, slope, rho
+            self._values(), segments.starts, segments.length, offsets, intercept, slope, stops, rho
         )
         return rho
 

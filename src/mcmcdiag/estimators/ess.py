@@ -61,11 +61,11 @@ def autocorrelation(draws: Draws, n_lags: int) -> Estimate:
     rules, series = draws.convention, draws.split
     if too_few := draws.too_few(rules.min_chains_for_ess):
         return Estimate.refused(too_few, (n_lags, draws.n_cells))
-    rho = series.autocorrelations(np.arange(draws.n_cells), rules.autocovariance_ddof)
+    rho = series.first_autocorrelations(n_lags, rules.autocovariance_ddof)
     reason = first_reason(
         _why_declined(draws, series), Reason.stuck_chain.where(series.variances.total == 0)
     )
-    return Estimate.unless(first_reason(draws.unusable, reason), rho.T[:n_lags])
+    return Estimate.unless(first_reason(draws.unusable, reason), rho.T)
 
 
 def bulk(draws: Draws, *, relative: bool = False) -> Estimate:

@@ -1,9 +1,10 @@
-"""The loops that NumPy cannot vectorise, compiled by Numba when the first one is used.
+"""The loops that NumPy cannot vectorise, each compiled by Numba when it is first used.
 
 Their signatures are fixed, so no dtype or layout compiles anything new. A loop calls helpers of
 its own file only, because Numba's disk cache does not notice a change in another.
 """
 
+import threading
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -21,16 +22,22 @@ if TYPE_CHECKING:
     from mcmcdiag.engine.loops.ranks import keep_positions as keep_positions
     from mcmcdiag.engine.loops.ranks import mend_order as mend_order
     from mcmcdiag.engine.loops.ranks import pack_keys as pack_keys
+    from mcmcdiag.engine.loops.ranks import pack_long_keys as pack_long_keys
+    from mcmcdiag.engine.loops.ranks import radix_sort as radix_sort
     from mcmcdiag.engine.loops.ranks import rank_scores as rank_scores
     from mcmcdiag.engine.loops.transpose import extremes as extremes
     from mcmcdiag.engine.loops.transpose import gather as gather
+    from mcmcdiag.engine.loops.transpose import gather_float32 as gather_float32
 else:
 
     def __getattr__(name: str) -> Any:
         if not name.startswith("_"):
             for module in ("transpose", "ranks", "lags", "bits", "estimators"):
-                members = vars(import_module(f"{__name__}.{module}"))
-                globals().update({loop: members[loop] for loop in members["__all__"]})
-        if name not in globals():
-            raise AttributeError(name)
-        return globals()[name]
+                loop = getattr(import_module(f"{__name__}.{module}"), name, None)
+                if hasattr(loop, "compiled"):
+                    with _compiling:
+                        return globals().get(name) or globals().setdefault(name, loop.compiled())
+        raise AttributeError(name)
+
+
+_compiling = threading.Lock()

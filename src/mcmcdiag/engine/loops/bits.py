@@ -4,15 +4,12 @@ from typing import Any
 
 import numpy as np
 from numba import types
-from numba.extending import intrinsic
 
 from mcmcdiag.engine.arrays import Floats, Integers, Words
-from mcmcdiag.engine.loops.compiler import helper, loop
-
-__all__ = ["correlate_bits", "pack_bits"]
+from mcmcdiag.engine.loops.compiler import helper, instruction, loop
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@instruction(lambda word: int(word).bit_count())
 def _popcount(typing_context: Any, word: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.ctpop(arguments[0])

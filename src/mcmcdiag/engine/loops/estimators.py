@@ -8,8 +8,6 @@ import numpy as np
 from mcmcdiag.engine.arrays import Floats
 from mcmcdiag.engine.loops.compiler import loop
 
-__all__ = ["geyer_time", "variances"]
-
 
 @loop("(f8[:, ::1], f8[:, ::1], i8)", nogil=False)
 def variances(means: Floats, sums_of_squares: Floats, length: int) -> tuple[Floats, Floats]:

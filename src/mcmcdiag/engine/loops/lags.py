@@ -5,14 +5,6 @@ import numpy as np
 from mcmcdiag.engine.arrays import Flags, Floats, Integers
 from mcmcdiag.engine.loops.compiler import helper, loop
 
-__all__ = [
-    "add_power",
-    "centre_rows",
-    "correlate",
-    "moments",
-    "square_deviations",
-]
-
 _EDGE = 8
 """Zeros before and after a padded row, for the loads that overrun it."""
 _SEGMENTS = "i8[::1], i8"
@@ -96,7 +88,7 @@ def centre_rows(
         _centre(values[rows[index]], starts, length, offsets[rows[index]], out[index], width)
 
 
-@loop(f"(f8[:, ::1], {_SEGMENTS}, f8[:, ::1], f8[::1], f8[::1], f8[:, ::1])", sums=True)
+@loop(f"(f8[:, ::1], {_SEGMENTS}, f8[:, ::1], f8[::1], f8[::1], b1, f8[:, ::1])", sums=True)
 def correlate(
     values: Floats,
     starts: Integers,
@@ -104,9 +96,13 @@ def correlate(
     offsets: Floats,
     intercepts: Floats,
     slopes: Floats,
+    stops: bool,
     rho: Floats,
 ) -> None:
-    """Fill rho, eight lags a pass, until a pair is not positive. Two NaN follow the last lag."""
+    """Fill rho, eight lags a pass, and if it `stops` only until a pair is not positive.
+
+    Two NaN follow the last lag.
+    """
     n_lags = rho.shape[1] - 2
     # Zeros between the segments let one long loop serve them all.
     width = length + min(n_lags, length)
@@ -115,7 +111,7 @@ def correlate(
     for row in range(len(values)):
         _centre(values[row], starts, length, offsets[row], flat[_EDGE:], width)
         lag, runs_on = 0, True
-        while lag < n_lags and runs_on:
+        while lag < n_lags and (runs_on or not stops):
             s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = 0.0
             # Loads are the cost, so four early draws meet two late ones.
             for draw in range(len(starts) * width - (width - length) + 3):

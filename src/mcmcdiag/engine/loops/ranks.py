@@ -5,15 +5,13 @@ import numpy as np
 from mcmcdiag.engine.arrays import AnyArray, Flags, Floats, Positions
 from mcmcdiag.engine.loops.compiler import helper, loop
 
-__all__ = ["fold_scores", "keep_positions", "mend_order", "pack_keys", "rank_scores"]
-
 _RANKING = "f8[:, ::1], u4[:, ::1]"
+_DIGITS = 2**10
 _MOVES_PER_DRAW = 3
 """Mending a cell by insertion gives up past this much work, so it is never quadratic."""
 
 
-@loop(*(f"(f8[:, ::1], f8[::1], f8[::1], i8, {key}[:, ::1])" for key in ("i4", "i8")))
-def pack_keys(
+def _pack_keys(
     values: Floats, lowest: Floats, highest: Floats, position_bits: int, keys: AnyArray
 ) -> None:
     """Integers that sort nearly as the draws do, with the draw's position in their low bits.
@@ -30,8 +28,40 @@ def pack_keys(
         for position in range(values.shape[1]):
             distance = values[cell, position] - origin
             bits = np.float64(abs(distance) + floor).view(np.int64)
-            level = (bits - floor_bits) >> max(dropped_bits, 0)
+            level = np.int64(np.uint64(bits - floor_bits) >> np.uint64(max(dropped_bits, 0)))
             keys[cell, position] = (-level if distance < 0 else level) << position_bits | position
+
+
+pack_keys, pack_long_keys = (
+    loop(f"(f8[:, ::1], f8[::1], f8[::1], i8, {key}[:, ::1])")(_pack_keys) for key in ("i4", "i8")
+)
+
+
+@loop("(u4[:, ::1],)")
+def radix_sort(keys: Positions) -> None:
+    """Sort each row of signed keys by its top 20 bits, ten at a time."""
+    n_cells, size = keys.shape
+    spare, places = np.empty(size, np.uint32), np.empty(2 * _DIGITS, np.uint32)
+    digit, high, sign = np.uint32(_DIGITS - 1), np.uint32(_DIGITS), np.uint32(_DIGITS // 2)
+    for cell in range(n_cells):
+        for index in range(2 * _DIGITS):
+            places[index] = 0
+        for index in range(size):
+            key = keys[cell, index]
+            places[key >> np.uint32(12) & digit] += 1
+            places[key >> np.uint32(22) ^ sign | high] += 1
+        n_low = n_high = 0
+        for index in range(_DIGITS):
+            places[index], n_low = n_low, n_low + places[index]
+            places[_DIGITS + index], n_high = n_high, n_high + places[_DIGITS + index]
+        for index in range(size):
+            key = keys[cell, index]
+            place = places[key >> np.uint32(12) & digit]
+            spare[place], places[key >> np.uint32(12) & digit] = key, place + 1
+        for index in range(size):
+            key = spare[index]
+            place = places[key >> np.uint32(22) ^ sign | high]
+            keys[cell, place], places[key >> np.uint32(22) ^ sign | high] = key, place + 1
 
 
 @loop(f"(f8[:, ::1], i8, {_RANKING})")
@@ -81,10 +111,8 @@ def keep_positions(
 
 
 @helper
-def _score(ordered: Floats, positions: Positions, table: Floats, scores: Floats) -> None:
-    """Put each rank's score at its draw's position, then give ties their average rank's."""
-    for rank in range(len(ordered)):
-        scores[positions[rank]] = table[0, rank]
+def _share_ties(ordered: Floats, positions: Positions, table: Floats, scores: Floats) -> None:
+    """Give ties the score of their average rank."""
     n_ties = 0
     for rank in range(len(ordered) - 1):
         n_ties += ordered[rank] == ordered[rank + 1]
@@ -106,7 +134,9 @@ def _score(ordered: Floats, positions: Positions, table: Floats, scores: Floats)
 def rank_scores(ordered: Floats, positions: Positions, table: Floats, scores: Floats) -> None:
     """The normal scores of the draws."""
     for cell in range(len(ordered)):
-        _score(ordered[cell], positions[cell], table, scores[cell])
+        for rank in range(ordered.shape[1]):
+            scores[cell, positions[cell, rank]] = table[0, rank]
+        _share_ties(ordered[cell], positions[cell], table, scores[cell])
 
 
 @loop(f"({_RANKING}, f8[::1], f8[:, ::1], f8[:, ::1])")
@@ -126,13 +156,14 @@ def fold_scores(
         median = medians[cell]
         for rank in range(size):
             distances[rank] = np.float64(abs(ordered[cell, rank] - median)).view(np.int64)
-        near_left, near_right = np.uint64(half - 1), np.uint64(half)
+        near_left, near_right = np.uint64(max(half - 1, 0)), np.uint64(half)
         far_left, far_right = np.uint64(0), np.uint64(size - 1)
         for step in range(half):
             left, left_position = distances[near_left], positions[cell, near_left]
             right, right_position = distances[near_right], positions[cell, near_right]
             fold[step] = np.int64(min(left, right)).view(np.float64)
-            fold_positions[step] = left_position if left < right else right_position
+            fold_positions[step] = position = left_position if left < right else right_position
+            scores[cell, position] = table[0, step]
             near_left -= np.uint64(left < right)
             near_right += one - np.uint64(left < right)
 
@@ -140,11 +171,13 @@ def fold_scores(
             right, right_position = distances[far_right], positions[cell, far_right]
             mirrored = np.uint64(size - 1 - step)
             fold[mirrored] = np.int64(max(left, right)).view(np.float64)
-            fold_positions[mirrored] = right_position if left < right else left_position
+            fold_positions[mirrored] = position = right_position if left < right else left_position
+            scores[cell, position] = table[0, mirrored]
             far_right -= np.uint64(left < right)
             far_left += one - np.uint64(left < right)
         if size % 2:
             remaining = near_right if near_right <= far_right else far_left
             fold[half] = np.int64(distances[remaining]).view(np.float64)
             fold_positions[half] = positions[cell, remaining]
-        _score(fold, fold_positions, table, scores[cell])
+            scores[cell, fold_positions[half]] = table[0, half]
+        _share_ties(fold, fold_positions, table, scores[cell])

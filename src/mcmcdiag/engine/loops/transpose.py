@@ -5,19 +5,16 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
 
 from mcmcdiag.engine.arrays import AnyArray, Floats
-from mcmcdiag.engine.loops.compiler import helper, loop
-
-__all__ = ["extremes", "gather"]
+from mcmcdiag.engine.loops.compiler import helper, instruction, loop
 
 _TILE = 8
 """Doubles in a cache line."""
 _DRAWS_AHEAD = 16
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@instruction(lambda address: None)
 def _prefetch(typing_context: Any, address: Any) -> Any:
     """Ask for memory early. Any address is safe."""
 
@@ -30,13 +27,7 @@ def _prefetch(typing_context: Any, address: Any) -> Any:
     return types.void(types.intp), emit
 
 
-@loop(
-    *(
-        (types.Array(kind, 3, "A", readonly=True), types.float64[:, ::1])
-        for kind in (types.float64, types.float32)
-    )
-)
-def gather(block: AnyArray, values: Floats) -> None:
+def _gather(block: AnyArray, values: Floats) -> None:
     """(cell, chain, draw) in any layout to (cell, position).
 
     Samplers store cells side by side, so successive draws lie too far apart for the processor to
@@ -57,6 +48,12 @@ def gather(block: AnyArray, values: Floats) -> None:
         for draw in range(n_tiled, n_draws):
             for cell in range(n_cells):
                 values[cell, start + draw] = block[cell, chain, draw]
+
+
+gather, gather_float32 = (
+    loop((types.Array(kind, 3, "A", readonly=True), types.float64[:, ::1]))(_gather)
+    for kind in (types.float64, types.float32)
+)
 
 
 @helper

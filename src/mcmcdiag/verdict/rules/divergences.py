@@ -69,7 +69,9 @@ def _best_funnel(fit: Fit, place: _Place | None) -> _Funnel | None:
     suspects = fit.suspects[0]
     sizes = np.diff(fit.cells.starts)[fit.cells.owners(suspects)]
     tried = [*suspects[np.argsort(sizes, kind="stable")][:_SCALES_TRIED], suspects[0]]
-    funnels = filter(None, (_funnel(fit, int(cell)) for cell in dict.fromkeys(tried)))
+    found = filter(None, (_funnel(fit, int(cell)) for cell in dict.fromkeys(tried)))
+    # Toward the high end a simplex narrows by design, so that needs more to go on.
+    funnels = (funnel for funnel in found if funnel.end == "low" or funnel.ratio < _NARROWS**2)
     # A sampler's own transform of the scale, such as tau_log__, ties with it and is longer.
     return min(
         funnels, key=lambda funnel: (funnel.ratio, len(fit.label(funnel.cell))), default=None
@@ -119,11 +121,11 @@ def _funnel(fit: Fit, cell: int) -> _Funnel | None:
         if not len(rows := ((owners == owner) & (cells != cell)).nonzero()[0][:16]):
             continue
         values = draws[rows].reshape(len(rows), -1)
-        values = (
-            np.diff(values, axis=0) if len(rows) > 2 else values
-        )  # removes a mean that they share
         ends = values[:, order[: size // 5]], values[:, order[-(size // 5) :]]
-        low, high = (np.median(_spread(end)) for end in ends)
+        # Differences between neighbours remove a mean that they share.
+        low, high = (
+            np.median(_spread(np.diff(end, axis=0) if len(rows) > 2 else end)) for end in ends
+        )
         if (
             min(low, high) > 0
             and (ratio := min(low / high, high / low)) < _NARROWS
@@ -138,9 +140,9 @@ def _spread(values: Floats) -> Floats:
 
 
 def _follows(low: Floats, high: Floats) -> bool:
-    """Whether the values move with the cell, as its own logarithm does, and do not just spread."""
+    """Whether the values move with the cell, as its own logarithm or a share does, and do not just spread."""
     shift = abs(np.median(low, -1) - np.median(high, -1))
-    return bool(np.median(shift) > np.median(np.maximum(_spread(low), _spread(high))))
+    return bool(np.median(shift) > 0.6 * np.median(np.maximum(_spread(low), _spread(high))))
 
 
 def _remedy(fit: Fit, funnel: _Funnel) -> str:

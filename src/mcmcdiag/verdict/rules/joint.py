@@ -28,7 +28,7 @@ _PART = 0.45
 _CARRIED_OVER = 0.5
 """Beyond that gap, a slow component carries over at most half of a healthy run's chance offsets,
 unless it outlasts the chain."""
-_MAX_WHITENED, _DRAWS_PER_WHITENED = 128, 10
+_MAX_WHITENED, _DRAWS_PER_WHITENED = 96, 10
 _ROUNDING = 1e-10
 """Variance below this share is exact dependence, as in a simplex, and is not blown up."""
 _N_CHAINS_TRIED, _MIN_DRAWS = 4, 20

@@ -57,15 +57,24 @@ def _find(fit: Fit) -> Iterator[Outcome]:
     fails = measures[moves] & fit.disagrees
     if standard.max_rhat is not None:
         fails |= is_high
+    elif standard.superchains is None and is_high.any():
+        level = standard.level(_BACKSTOP_ALARMS, n_tests=2)
+        backstop = max(BACKSTOP, rhat_by_chance(standard, standard.slowest_healthy, level))
+        fails |= is_high & (measures[r_hat] > backstop) & ~measures[low_ess]
     if fails.any():
         cells = fit.worst_first(fails)
         has_many = standard.n_chains > MANY_CHAINS and standard.superchains is None
-        if has_many and not fit.found() and _crawls(fit, cells):
+        is_only_slow = standard.max_rhat is None and not fit.disagrees[cells].any()
+        if has_many and not fit.found() and (is_only_slow or _crawls(fit, cells)):
             yield _too_short(fit, cells)
         else:
             yield from _disagreements(fit, fails)
-    elif is_high.any():
-        yield from _unexplained(fit, is_high)
+    elif (
+        is_high.any()
+        and standard.superchains is None
+        and not (fit.found() or measures[low_ess].any())
+    ):
+        yield _by_chance(fit, fit.worst_first(is_high))
     yield from _log_density(fit)
 
 
@@ -112,7 +121,7 @@ def _disagreement(fit: Fit, kind: str, cells: Integers, *, leads: bool) -> Outco
     )
     reaches = f"{name} reaches {rhat_text(value, limit)} for {fit.label(worst)}"
     facts = {"count": len(cells), "r_hat": value, "limit": limit}
-    if not is_real:
+    if not is_real and standard.max_rhat is not None and value <= BACKSTOP:
         statement = f"In {counted(len(cells), 'cell')}, {reaches}, above your limit of {limit:g}."
         advice = "The chains differ no more than their slow mixing explains, so sample for longer."
         return Outcome(
@@ -141,27 +150,16 @@ def _disagreement(fit: Fit, kind: str, cells: Integers, *, leads: bool) -> Outco
     return Outcome("fail", f"rhat_{kind}", statement, advice, cells, cause, chains, facts)
 
 
-def _unexplained(fit: Fit, is_high: Flags) -> Iterator[Outcome]:
-    """Cells above the usual limit in which no test finds the chains apart."""
-    measures, standard = fit.measures, fit.standard
-    if standard.superchains is not None or fit.found() or measures[low_ess].any():
-        return
-    by_chance = rhat_by_chance(
-        standard, standard.slowest_healthy, standard.level(_BACKSTOP_ALARMS, 2)
+def _by_chance(fit: Fit, cells: Integers) -> Outcome:
+    expected = _expected_above_limit(fit)
+    return Outcome(
+        "note",
+        "rhat_by_chance",
+        f"R-hat is above {RHAT_LIMIT} in {counted(len(cells), 'cell')}, where chance predicts "
+        + (f"about {expected:,.0f}." if expected >= 2 else f"{expected:.1g}."),
+        cells=cells,
+        facts={"count": len(cells), "expected": expected, "limit": RHAT_LIMIT},
     )
-    limit = max(BACKSTOP, by_chance)
-    if len(cells := fit.worst_first(is_high & (measures[r_hat] > limit))):
-        yield _too_short(fit, cells)
-    else:
-        cells, expected = fit.worst_first(is_high), _expected_above_limit(fit)
-        yield Outcome(
-            "note",
-            "rhat_by_chance",
-            f"R-hat is above {RHAT_LIMIT} in {counted(len(cells), 'cell')}, where chance predicts "
-            + (f"about {expected:,.0f}." if expected >= 2 else f"{expected:.1g}."),
-            cells=cells,
-            facts={"count": len(cells), "expected": expected, "limit": RHAT_LIMIT},
-        )
 
 
 def _expected_above_limit(fit: Fit) -> float:

@@ -98,7 +98,10 @@ def _symmetry(fit: Fit, cells: Integers, groups: list[Integers]) -> str | None:
         holds["sign"] &= bool((np.minimum(abs(first - second), abs(first + second)) <= near).all())
         is_swapped = (abs(np.sort(first) - np.sort(second)) <= near.max()).all()
         # A mixture of two may have one weight, which the swap turns into its complement.
-        holds["labels"] &= bool(is_swapped or (abs(first + second - 1) <= near).all())
+        is_complement = (
+            abs(first + second - 1) <= near
+        ).all() and 0 <= draws.min() <= draws.max() <= 1
+        holds["labels"] &= bool(is_swapped or is_complement)
     return next((name for name, does in holds.items() if does), None)
 
 

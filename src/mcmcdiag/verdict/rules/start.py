@@ -39,16 +39,17 @@ def burn_in(block: Block) -> Integers:
     chains = draws.values.reshape(draws.n_cells, draws.n_chains, draws.n_draws)
     lower, median, upper = draws.ranking.left_quantiles((0.25, 0.5, 0.75))
     width = upper - lower
-    least = _early_window(block, level)
+    shortest, longest = _early_window(block, level)
     is_far = _all_start_far(block, level) | _one_starts_wild(chains, median, width, level)
-    if len(rows := (block.usable & (is_far | (least > 0))).nonzero()[0]):
+    if len(rows := (block.usable & (is_far | (longest > 0))).nonzero()[0]):
         half = draws.n_draws // 2
         distance = abs(chains[rows, :, :half] - median[rows, None, None])
         has_arrived = distance <= _ARRIVED * width[rows, None, None]
         arrival = has_arrived.argmax(-1).max(-1)
-        found[rows] = np.clip(np.maximum(2 * arrival, least[rows]), 1, half)
-        for count in np.unique(found[rows]):
-            some = rows[found[rows] == count]
+        found[rows] = np.clip(np.maximum(2 * arrival, shortest[rows]), 1, half)
+        counts = np.maximum(found, longest)[rows]
+        for count in np.unique(counts):
+            some = rows[counts == count]
             inflation, bias = _effect(chains[some] / draws.unit[some, None, None], count)
             found[some] *= (abs(np.log(inflation)) > math.log(_MATERIAL_SD)) | (
                 bias > _MATERIAL_MEAN
@@ -69,10 +70,10 @@ def _all_start_far(block: Block, level: float) -> Flags:
 
 
 def _early_window(block: Block, level: float) -> Integers:
-    """The longest window at the start in which all chains are off together, or one alone, if any."""
+    """The shortest and the longest window at the start in which all chains are off together, or one alone, if any."""
     draws, scores = block.draws, block.draws.scores
     if block.standard.superchains is not None:
-        return np.zeros(draws.n_cells, np.int64)
+        return np.zeros((2, draws.n_cells), np.int64)
     offsets, variance = spread(scores)
     gaps, sd = offsets[:, ::2] - offsets[:, 1::2], np.sqrt(variance)[:, None]
     centre = scores.at(np.array([0])) + scores.moments.means.mean(-1, keepdims=True)
@@ -92,7 +93,8 @@ def _early_window(block: Block, level: float) -> Integers:
             )
             lengths.append(length)
     flags = np.array(beyond_chance(scores, block.standard, *contrasts, late=True))
-    return np.asarray((flags * np.array(lengths)[:, None]).max(0))
+    windows = flags * np.array(lengths)[:, None]
+    return np.array([windows[flags.argmax(0), np.arange(draws.n_cells)], windows.max(0)])
 
 
 def _one_starts_wild(chains: Floats, median: Floats, width: Floats, level: float) -> Flags:

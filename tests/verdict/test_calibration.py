@@ -1,0 +1,68 @@
+"""A quick, seeded part of ``python -m tests.benchmarks verdict``."""
+
+import numpy as np
+import pytest
+
+import mcmcdiag
+from tests import kinds
+from tests.benchmarks.calibration import checked, seeded
+from tests.simulate import labelled
+
+QUICK = [name for name in kinds.HEALTHY if "100,000" not in name]
+
+
+def n_failures(table, name, n_runs):
+    return sum(not checked(table[name](seeded(name, run)))[0].ok for run in range(n_runs))
+
+
+def test_healthy_runs_pass():
+    failures = {name: n_failures(kinds.HEALTHY, name, 3) for name in QUICK}
+    assert sum(failures.values()) <= 2, failures
+
+
+@pytest.mark.parametrize("name", kinds.FAULTY)
+def test_faults_are_found(name):
+    n_runs, least = (200, 160) if "ESS 300" in name else (3, 3)
+    assert n_failures(kinds.FAULTY, name, n_runs) >= least
+
+
+def test_a_pass_above_the_usual_limit_says_what_chance_predicts():
+    report = mcmcdiag.check(labelled(x=kinds.with_ess(seeded("chance", 0), 800, 4, 1000, 2000)))
+    (facts,) = (finding.facts for finding in report.findings if finding.topic == "rhat_by_chance")
+    assert report.ok
+    assert facts["count"] == pytest.approx(facts["expected"], rel=0.3)
+    assert f"above 1.01 in {facts['count']} cells" in " ".join(str(report).split())
+
+
+@pytest.mark.parametrize(
+    "name", ["1 of 10: ESS 200", "side by side across a ridge", "10 wild draws in each chain"]
+)
+def test_no_verdict_depends_on_chunks_or_threads(name, tmp_path, request):
+    data = labelled(x=kinds.FAULTY[name](seeded(name, 0)))
+    with mcmcdiag.set_options(workers=1):
+        expected = mcmcdiag.check(data).to_dict()
+    data.to_netcdf(tmp_path / "fit.nc")
+    request.getfixturevalue("tiny_limits")
+    turned = data.transpose().copy(deep=True)
+    for form in (data.chunk(draw=300, cell=3), data.chunk(cell=1), turned, tmp_path / "fit.nc"):
+        with mcmcdiag.set_options(workers=3):
+            assert mcmcdiag.check(form).to_dict() == expected
+
+
+def test_superchains_vouch_for_chains_that_are_too_short_to_mix():
+    rng = np.random.default_rng(0)
+    data = kinds.superchained(kinds.walk(rng, 0.95, 1024, 20, 5))
+    alone = mcmcdiag.check(data)
+    assert (alone.verdict, alone.findings[0].topic) == ("fail", "short_chains")
+    assert "superchain_ids" in alone.findings[0].message
+    report = mcmcdiag.check(data, superchain_ids="superchain")
+    assert report.ok
+    assert report.worst_rhat == mcmcdiag.rhat_nested(data, superchain_ids="superchain").x.max()
+    remembered = data + 0.5 * labelled(x=np.repeat(rng.normal(size=(16, 1, 1)), 64, 0)).x.squeeze()
+    assert not mcmcdiag.check(remembered, superchain_ids="superchain").ok
+
+
+@pytest.mark.parametrize(("n_chains", "verdict"), [(128, "fail"), (1024, "pass")])
+def test_superchains_of_one_draw_need_enough_chains(n_chains, verdict):
+    data = kinds.superchained(np.random.default_rng(0).normal(size=(n_chains, 1, 3)))
+    assert mcmcdiag.check(data, superchain_ids="superchain").verdict == verdict
