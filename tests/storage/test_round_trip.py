@@ -1,5 +1,6 @@
 """What is saved, where, and when it is stale."""
 
+import json
 import shutil
 
 import arviz as az
@@ -13,20 +14,17 @@ import mcmcdiag
 from tests.helpers import EXAMPLES, ROOT, tree
 from tests.labelled.test_results import COORDS, with_labels
 from tests.simulate import SCHOOLS
+from tests.storage.helpers import (
+    assert_describes,
+    assert_stale,
+    either_engine,
+    either_way,
+    rewrite,
+    stan_files,
+    write,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(Zarr|zarr)")
-either_way = pytest.mark.parametrize("embed", [False, True])
-
-
-def assert_describes(saved, posterior):
-    for group, output in (("diagnostics", "values"), ("diagnostics_reasons", "reasons")):
-        expected = mcmcdiag.summary(posterior, output=output)
-        xr.testing.assert_identical(saved[group].to_dataset().drop_attrs(deep=False), expected)
-
-
-def rewrite(path, posterior):
-    tree(posterior=posterior).to_netcdf(path.with_name("new.nc"))
-    path.with_name("new.nc").replace(path)
 
 
 def test_saved_beside_the_posterior_which_is_only_read(fit, posterior):
@@ -88,9 +86,7 @@ def test_data_with_no_file_needs_a_path(posterior, fit):
 def test_changed_draws_make_diagnostics_stale(fit, posterior, change):
     paths = [fit, mcmcdiag.save(fit), mcmcdiag.save(fit, var_names="mu")]
     rewrite(fit, change(posterior))
-    for path in paths:
-        with pytest.raises(mcmcdiag.StaleDiagnosticsError, match="Save again"):
-            mcmcdiag.load(path)
+    assert_stale(*paths)
     mcmcdiag.save(fit)
     assert_describes(mcmcdiag.load(fit), change(posterior))
 
@@ -200,7 +196,7 @@ def test_the_latest_of_embedded_and_beside_is_loaded(fit):
 
 
 @pytest.mark.parametrize("flat", [False, True])
-@pytest.mark.parametrize("engine", ["netcdf4", "h5netcdf"])
+@either_engine
 def test_embedding_replaces_earlier_groups_and_nothing_else(flat, engine, posterior, tmp_path):
     original = xr.DataTree(posterior) if flat else tree(posterior=posterior, prior=posterior)
     original.attrs["note"] = "mine"
@@ -208,9 +204,7 @@ def test_embedding_replaces_earlier_groups_and_nothing_else(flat, engine, poster
     fit.chmod(0o640)
     size = fit.stat().st_size
     (link := tmp_path / "link.nc").symlink_to(fit)
-    mcmcdiag.save(link, embed=True)
-    with h5py.File(fit, "r+") as file:
-        file["diagnostics/left_over"] = 1
+    mcmcdiag.save(link, embed=True, probs=[0.1, 0.2, 0.3, 0.4], convention="arviz")
     mcmcdiag.save(link, embed=True)
     assert link.is_symlink()
     assert fit.stat().st_size < size + 100_000
@@ -247,7 +241,92 @@ def test_any_labels_and_attributes_can_be_saved(kind, tmp_path):
     saved = mcmcdiag.load(path)["diagnostics"]
     np.testing.assert_array_equal(saved.x, mcmcdiag.summary(data).x)
     assert (saved.area.attrs["more"], list(saved.area.attrs["range"])) == ("{'a': 1}", [1, 2])
-    assert xr.load_dataset(path, group="diagnostics", engine="netcdf4").sizes["cell"] == 3
+    assert_opens_alike(path)
+
+
+def assert_opens_alike(path):
+    saved = mcmcdiag.load(path)
+    for group in saved.children:
+        for engine in ("netcdf4", "h5netcdf"):
+            theirs = xr.load_dataset(path, group=group, engine=engine)
+            xr.testing.assert_identical(theirs, saved[group].to_dataset())
+
+
+SHAPES = {
+    "no labels": lambda d: d.drop_vars(["chain", "draw", "school"]),
+    "a matrix": lambda d: d.assign(m=d.theta * d.theta.rename(school="other")),
+    "an empty variable": lambda d: d.assign(e=d.theta.isel(school=[]).rename(school="none")),
+    "a scalar coordinate": lambda d: d.assign_coords(site="north", year=2020),
+    "names beyond ASCII": lambda d: d.rename(mu="μ", school="école"),
+    "many variables": lambda d: d.assign({f"v{i}": d.theta for i in range(40)}),
+}
+
+
+@either_way
+@pytest.mark.parametrize("kind", SHAPES)
+def test_both_engines_read_what_load_reads(kind, embed, posterior, tmp_path):
+    fit = write(tmp_path / "fit.nc", data := SHAPES[kind](posterior))
+    assert_opens_alike(mcmcdiag.save(fit, embed=embed))
+    assert_describes(mcmcdiag.load(fit), data)
+
+
+@pytest.mark.filterwarnings("ignore::mcmcdiag.NotEstimableWarning")
+@pytest.mark.parametrize("kind", COORDS)
+def test_labels_of_any_kind_match_their_file(kind, tmp_path):
+    try:
+        fit = write(tmp_path / "fit.nc", data := with_labels(kind))
+    except (TypeError, ValueError, NotImplementedError):
+        pytest.skip("xarray cannot write these labels")
+    mcmcdiag.save(data, fit.with_name("fit.diagnostics.nc"))
+    assert mcmcdiag.load(fit)["diagnostics"].attrs["scope"] == "whole"
+
+
+@either_way
+@pytest.mark.parametrize("bare", [False, True])
+def test_the_verdict_is_saved_for_any_reader(bare, embed, posterior, tmp_path):
+    statistics = xr.Dataset({"diverging": posterior.mu > 2})
+    fit = write(tmp_path / "fit.nc", posterior, sample_stats=statistics)
+    path = mcmcdiag.save(xr.load_dataset(fit, group="posterior") if bare else fit, embed=embed)
+    attrs, expected = xr.load_dataset(path, group="diagnostics").attrs, mcmcdiag.check(fit)
+    report = json.loads(attrs["report"], parse_constant=pytest.fail)
+    assert attrs["verdict"] == report["verdict"] == expected.verdict == "fail"
+    assert report["findings"] == json.loads(json.dumps(expected.to_dict()["findings"]))
+    assert report["text"] == str(expected)
+    assert "diverge" in report["text"]
+
+
+def test_the_verdict_follows_the_limits_and_not_the_convention(fit):
+    for limits in ({}, {"min_ess": 1e5}):
+        saved = mcmcdiag.load(mcmcdiag.save(fit, convention="arviz", **limits))["diagnostics"]
+        assert json.loads(saved.attrs["report"])["text"] == str(mcmcdiag.check(fit, **limits))
+
+
+def test_the_root_says_how_to_open_the_groups(fit):
+    assert 'group="diagnostics"' in xr.load_dataset(mcmcdiag.save(fit)).attrs["comment"]
+
+
+@pytest.mark.parametrize("as_folder", [False, True])
+def test_stans_files_share_one_diagnostics_file(as_folder, tmp_path):
+    files = stan_files(tmp_path)
+    fit = tmp_path if as_folder else files
+    path = mcmcdiag.save(fit)
+    assert path == tmp_path / "model.diagnostics.nc"
+    for given in (path, files, tmp_path):
+        assert_describes(mcmcdiag.load(given), files)
+    with pytest.raises(ValueError, match="no room for groups"):
+        mcmcdiag.save(fit, embed=True)
+    files[2].write_text(files[2].read_text().replace(",0,", ",1,", 1))  # one divergence
+    assert_stale(path, fit)
+    mcmcdiag.save(fit)
+    stan_files(tmp_path, seed=1)
+    assert_stale(path, fit)
+
+
+def test_some_of_stans_files_do_not_stand_for_all(tmp_path):
+    files = stan_files(tmp_path)
+    mcmcdiag.save(files[:3])
+    with pytest.raises((mcmcdiag.StaleDiagnosticsError, FileNotFoundError)):
+        mcmcdiag.load(files)
 
 
 def test_format_1_opens():

@@ -1,20 +1,34 @@
 """Nothing that users have is ever lost."""
 
+import errno
+import itertools
 import os
 import shutil
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
+import h5py
 import pytest
 import xarray as xr
+import zarr
 
 import mcmcdiag
 from mcmcdiag.api import save as saving
+from mcmcdiag.storage import writers
 from tests.helpers import python, tree
+from tests.storage.helpers import (
+    assert_describes,
+    either_engine,
+    either_way,
+    open_files,
+    posix,
+    stan_files,
+    write,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(Zarr|zarr)")
-posix = pytest.mark.skipif(os.name != "posix", reason="uses signals and resource limits")
 
 
 def contents(folder):
@@ -140,3 +154,185 @@ def test_half_a_save_in_zarr_is_not_taken_for_a_whole_one(posterior, tmp_path):
     with pytest.raises(FileNotFoundError, match="No diagnostics"):
         mcmcdiag.load(store)
     assert "mu" in mcmcdiag.load(mcmcdiag.save(store, embed=True))["diagnostics"]
+
+
+@pytest.mark.parametrize("consolidated", [False, True])
+def test_a_kill_between_zarrs_renames_leaves_the_old_or_the_new(
+    consolidated, posterior, tmp_path, monkeypatch
+):
+    (folder := tmp_path / "live").mkdir()
+    tree(posterior=posterior).to_zarr(store := folder / "fit.zarr", consolidated=consolidated)
+    mcmcdiag.save(store, embed=True, convention="arviz")
+    rename, moments = Path.rename, []
+
+    def copy_what_a_kill_would_leave(origin, target):
+        rename(origin, target)
+        moments.append(shutil.copytree(folder, tmp_path / str(len(moments))) / store.name)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "rename", copy_what_a_kill_would_leave)
+        mcmcdiag.save(store, embed=True)
+    assert len(moments) >= 4
+    for left in moments:
+        saved = mcmcdiag.load(left)
+        with mcmcdiag.set_options(convention=saved["diagnostics"].attrs["convention"]):
+            assert_describes(saved, posterior)
+        assert_describes(mcmcdiag.load(mcmcdiag.save(left, embed=True)), posterior)
+        assert not list(left.parent.glob("*.pending"))
+
+
+@pytest.mark.parametrize("failing", range(6))
+def test_a_failed_rename_in_zarr_is_undone(failing, posterior, tmp_path, monkeypatch):
+    store = mcmcdiag.save(write(tmp_path / "fit.zarr", posterior), embed=True, convention="arviz")
+    before, rename, count = contents(tmp_path), Path.rename, itertools.count()
+    monkeypatch.setattr(
+        Path, "rename", lambda *paths: (refuse if next(count) == failing else rename)(*paths)
+    )
+    with pytest.raises(OSError, match="Nothing was changed"):
+        mcmcdiag.save(store, embed=True)
+    assert contents(tmp_path) == before
+    assert list(tmp_path.iterdir()) == [store]
+
+
+def refuse(*arguments, **keywords):
+    raise PermissionError(errno.EPERM, "Operation not permitted")
+
+
+ADDITIONS = {
+    "variable": lambda group: group.create_dataset("mine", data=1.0),
+    "subgroup": lambda group: group.create_group("mine"),
+    "attribute": lambda group: group.attrs.create("mine", "a note"),
+}
+
+
+@either_way
+@pytest.mark.parametrize("group", ["diagnostics", "diagnostics_reasons"])
+@pytest.mark.parametrize("kind", ADDITIONS)
+def test_a_users_addition_makes_a_save_refuse(kind, group, embed, fit):
+    with h5py.File(mcmcdiag.save(fit, embed=embed), "r+") as file:
+        ADDITIONS[kind](file[group])
+    before = contents(fit.parent)
+    with pytest.raises(FileExistsError, match=r"mine.*left alone"):
+        mcmcdiag.save(fit, embed=embed)
+    assert contents(fit.parent) == before
+    assert "mu" in mcmcdiag.load(fit)["diagnostics"]
+
+
+@either_engine
+def test_an_addition_made_with_xarray_from_our_own_values(engine, fit):
+    path = mcmcdiag.save(fit)
+    mine = mcmcdiag.load(path)["diagnostics"].to_dataset()[["theta"]].rename(theta="mine")
+    mine.to_netcdf(path, mode="a", group="diagnostics", engine=engine)
+    with pytest.raises(FileExistsError, match="mine"):
+        mcmcdiag.save(fit)
+
+
+def test_a_users_addition_in_zarr(posterior, tmp_path):
+    store = mcmcdiag.save(write(tmp_path / "fit.zarr", posterior), embed=True)
+    zarr.open_group(store)["diagnostics"].create_group("mine")
+    with pytest.raises(FileExistsError, match="mine"):
+        mcmcdiag.save(store, embed=True)
+
+
+@either_engine
+def test_embedding_under_a_writer_in_this_process_is_refused(engine, fit):
+    stores = {"netcdf4": xr.backends.NetCDF4DataStore, "h5netcdf": xr.backends.H5NetCDFStore}
+    with stores[engine].open(str(fit), mode="a"), pytest.raises(BlockingIOError, match="writing"):
+        mcmcdiag.save(fit, embed=True)
+
+
+WRITER = """
+import sys, h5py
+with h5py.File(sys.argv[1], "r+") as file:
+    print(flush=True)
+    input()
+    file["posterior/mu"][0, -1] = 7
+"""
+
+
+@pytest.mark.parametrize("locking", ["TRUE", "FALSE"])
+def test_a_writer_in_another_process_loses_nothing(locking, fit):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    env = os.environ | {"HDF5_USE_FILE_LOCKING": locking}
+    with subprocess.Popen([sys.executable, "-c", WRITER, fit], env=env, **pipes) as writer:
+        writer.stdout.readline()
+        with pytest.raises(BlockingIOError, match="writing"):
+            mcmcdiag.save(fit, embed=True)
+        writer.communicate("\n", timeout=60)
+    assert xr.load_dataset(fit, group="posterior").mu[0, -1] == 7
+
+
+def test_netcdf4_classic_cannot_hold_groups(posterior, tmp_path):
+    posterior.to_netcdf(fit := tmp_path / "fit.nc", format="NETCDF4_CLASSIC")
+    with pytest.raises(ValueError, match="NETCDF4_CLASSIC has no groups"):
+        mcmcdiag.save(fit, embed=True)
+    assert "mu" in mcmcdiag.load(mcmcdiag.save(fit))["diagnostics"]
+
+
+@either_way
+@pytest.mark.parametrize("call", ["chown", "chmod", "utime"])
+def test_a_file_system_that_refuses_metadata(call, embed, fit, posterior, monkeypatch):
+    monkeypatch.setattr(os, call, refuse, raising=False)
+    for convention in ("arviz", "paper"):
+        mcmcdiag.save(fit, embed=embed, convention=convention)
+    assert_describes(mcmcdiag.load(fit), posterior)
+
+
+@posix
+@either_way
+def test_windows_replaces_no_file_that_is_open(embed, fit, posterior, monkeypatch):
+    replace = Path.replace
+
+    def unless_open(*paths):
+        return (refuse if set(map(str, paths)) & set(open_files(fit.parent)) else replace)(*paths)
+
+    monkeypatch.setattr(Path, "replace", unless_open)
+    for data in (fit, fit, mcmcdiag.trim(fit), mcmcdiag.read(fit), posterior):
+        mcmcdiag.save(data, fit if embed else fit.with_name("out.nc"), embed=embed)
+
+
+@posix
+@either_way
+def test_on_windows_no_private_folder_hands_down_its_access_list(embed, fit, monkeypatch):
+    class Windows:
+        name = "nt"
+
+        def __getattr__(self, name):
+            return getattr(os, name)
+
+    mkdir, modes = os.mkdir, []
+    monkeypatch.setattr(writers, "os", Windows())
+    monkeypatch.setattr(os, "mkdir", lambda path, mode: modes.append(mode) or mkdir(path, mode))
+    mcmcdiag.save(fit, embed=embed)
+    assert modes == [0o777]  # Python gives a folder of mode 0o700 an access list of its own
+
+
+def raised(function, *arguments, **keywords):
+    with pytest.raises((OSError, ValueError, KeyError)) as error:
+        function(*arguments, **keywords)
+    return error
+
+
+CALLS = {
+    **{name: getattr(mcmcdiag, name) for name in ("check", "summary", "table", "trim", "read")},
+    "save and load": lambda fit: mcmcdiag.load(mcmcdiag.save(fit)),
+    "save a subset": lambda fit: mcmcdiag.save(fit, var_names="mu"),
+    "embed and load": lambda fit: mcmcdiag.load(mcmcdiag.save(fit, embed=True)),
+    "nothing saved": lambda fit: raised(mcmcdiag.load, fit),
+    "no such group": lambda fit: raised(mcmcdiag.save, fit, group="none"),
+    "no such variable": lambda fit: raised(mcmcdiag.check, fit, var_names="z"),
+    "a refused save": lambda fit: raised(mcmcdiag.save, fit, fit),
+}
+
+
+@posix
+@pytest.mark.parametrize("call", CALLS)
+def test_no_call_leaves_a_file_open(call, fit):
+    kept = CALLS[call](fit)  # as a notebook keeps a result or a traceback
+    assert not open_files(fit.parent), kept
+
+
+@posix
+def test_stans_files_are_not_left_open(tmp_path):
+    kept = mcmcdiag.load(mcmcdiag.save(stan_files(tmp_path)))
+    assert not open_files(tmp_path), kept

@@ -108,7 +108,8 @@ def save(
         if run.is_fresh and files == list(run.files) and not is_selection:
             attrs |= provenance.of_source(posterior, hashes, attrs["fingerprint"])
         elif files:
-            report = _compare(posterior, hashes, files, limits, attrs) or report
+            of_file = _compare(posterior, hashes, files, limits, attrs)
+            report = report if of_file is None else of_file  # one that did not pass is false
         target = given if given and not embed else _target(files, attrs, embed=embed)
         if files:
             attrs |= provenance.location(files, target)

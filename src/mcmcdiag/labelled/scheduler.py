@@ -60,7 +60,8 @@ def _on_cluster(collections: Any, progress: Progress) -> Any:
         else contextlib.nullcontext(client()) as cluster
     ):
         (running,) = dask.base.persist(collections)
-        pending = futures = distributed.futures_of(running)
+        # Unpacked, as futures_of does not look inside named tuples.
+        pending = futures = distributed.futures_of(dask.base.unpack_collections(running)[0])
         progress.expect(len(futures))
         try:
             while pending and not any(future.status == "error" for future in futures):

@@ -141,7 +141,7 @@ def state(files: Sequence[Path]) -> str:
 
 
 def can_go_by_state(files: Sequence[Path]) -> bool:
-    """Small files are simply read. Nor may a coarse clock still be on the tick of the last write."""
+    """Small files are simply read. Nor may a coarse clock still be on the last write's tick."""
     members = [status for _, status in _members(files)]
     last = max((status.st_mtime_ns for status in members), default=0)
     is_settled = last % 10**9 or time.time_ns() - last > _COARSEST_CLOCK_NS

@@ -66,7 +66,7 @@ def _relative(path: Path, start: Path) -> str:
 
 
 def scope(posterior: Posterior, hashes: Hashes, stored: Posterior, stored_hashes: Hashes) -> Scope:
-    """Whether the draws are all of the file's, a part of them, or others. Only their values can tell."""
+    """Whether the draws are all of the file's, a part of them, or others, by their values."""
     own, whole = (
         fingerprint.full_fingerprint(*pair)
         for pair in ((posterior, hashes), (stored, stored_hashes))

@@ -137,7 +137,7 @@ def _workspace(path: Path) -> Iterator[Path]:
 
 @contextlib.contextmanager
 def _created(path: Path, as_private_as: Path | None) -> Iterator[BinaryIO]:
-    """A new file that is on disk when the block ends. Its mode needs no chmod, which may be refused."""
+    """A new file, on disk when the block ends. Its mode needs no chmod, which may be refused."""
     mode = 0o666 & (as_private_as.stat().st_mode | stat.S_IRWXU if as_private_as else 0o666)
     with open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
         yield file
