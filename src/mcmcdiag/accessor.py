@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar, overload
 
 import xarray as xr
 
@@ -17,19 +17,26 @@ from mcmcdiag.api.rank_normalize import rank_normalize
 from mcmcdiag.api.rhat import rhat, rhat_nested
 from mcmcdiag.api.rstar import rstar
 from mcmcdiag.api.save import save
+from mcmcdiag.api.shared_docs import PerCell
 from mcmcdiag.api.summary import summary, table
 from mcmcdiag.api.trim import trim
-from mcmcdiag.runs.source import Data
+from mcmcdiag.labelled.results import Result
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
 
-def _method(function: Callable[Concatenate[Data, P], R]) -> Callable[Concatenate["Accessor", P], R]:
+@overload
+def _method(function: PerCell[P]) -> Callable[Concatenate["Accessor", P], Result]: ...
+@overload
+def _method(
+    function: Callable[Concatenate[Any, P], R],
+) -> Callable[Concatenate["Accessor", P], R]: ...
+def _method(function: Callable[..., Any]) -> Callable[..., Any]:
     """The function, with its signature and docstring, called on the accessor's object."""
 
     @wraps(function)
-    def method(self: "Accessor", /, *args: P.args, **kwargs: P.kwargs) -> R:
+    def method(self: "Accessor", /, *args: Any, **kwargs: Any) -> Any:
         return function(self._data, *args, **kwargs)
 
     return method

@@ -76,9 +76,7 @@ class PerCell(Protocol[P]):
     """A diagnostic, which gives a DataArray for a DataArray and a Dataset for all else."""
 
     @overload
-    def __call__(  # type: ignore[overload-overlap]
-        self, data: xr.DataArray, *args: P.args, **kwargs: P.kwargs
-    ) -> xr.DataArray: ...
+    def __call__(self, data: xr.DataArray, *args: P.args, **kwargs: P.kwargs) -> xr.DataArray: ...
     @overload
     def __call__(self, data: Data, *args: P.args, **kwargs: P.kwargs) -> xr.Dataset: ...
 

@@ -161,7 +161,9 @@ class Draws:
     def mean(self) -> Floats:
         """The mean of all draws."""
         mean: Floats = (self._in_units[:, 0] + self._pooled[0]) * self.unit
-        return np.minimum(np.maximum(mean, self.lowest), self.highest)  # rounding could overflow
+        return np.asarray(
+            np.minimum(np.maximum(mean, self.lowest), self.highest)
+        )  # rounding could overflow
 
     @once
     def sd(self) -> Floats:

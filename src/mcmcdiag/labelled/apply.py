@@ -53,7 +53,9 @@ def apply(
     """
     estimate = partial(_through_ufunc, posterior, estimator, convention, shape)
     is_large, run = slabs.is_large(posterior), posterior.run
-    by_dask, streamed, small = {}, {}, []
+    by_dask: dict[Hashable, Slabs] = {}
+    streamed: dict[Hashable, Slabs] = {}
+    small = []
     for name, variable in posterior.variables.items():
         may_stream = variable.size and (variable.chunks or is_large or not compute)
         if not (may_stream and (variable.chunks or run.is_on_disk(variable))):
@@ -65,7 +67,9 @@ def apply(
             (by_dask if plan.needs_regrouping else streamed)[name] = plan
 
     results = _with_dask(by_dask, estimate, compute, keeper) if by_dask else {}
-    with Progress(sum(map(posterior.n_cells, [*small, *streamed])), "Diagnosing") as progress:
+    with Progress(
+        sum(posterior.n_cells(name) for name in [*small, *streamed]), "Diagnosing"
+    ) as progress:
         estimate = partial(estimate, advance=progress.advance)
         if streamed:
             results |= _slab_by_slab(posterior, streamed, estimate, shape, keeper)
@@ -130,8 +134,9 @@ def _slab_by_slab(
         for name, box in tasks:
             slab = _loaded(posterior.variables[name].isel(box))
             place = tuple(box[dim] for dim in posterior.cell_sizes(name))
-            for whole, part in zip(results[name], estimate(slab, scratch=scratch), strict=True):
-                whole[place] = part
+            results[name].values[place], results[name].reasons[place] = estimate(
+                slab, scratch=scratch
+            )
             if keeper:
                 keeper.offer(name, box, slab)
 

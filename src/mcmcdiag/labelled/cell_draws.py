@@ -115,7 +115,7 @@ class CellDraws:
             for dim, along in zip(posterior.cell_sizes(name), index, strict=True):
                 box[dim] = slice(box[dim].start + along.min(), box[dim].start + along.max() + 1)
             picked = self._pick(name, box, slabs.variable.isel(box), positions)[1]
-            out[inside, *(box[dim] for dim in posterior.sample_dims)] = picked
+            out[inside, box[posterior.sample_dims[0]], box[posterior.sample_dims[1]]] = picked
 
         scheduler.on_threads(read, list(slabs.boxes(slabs.reads)))
         return out

@@ -75,8 +75,6 @@ def _reader(path: Path) -> Callable[[Path], _Opened]:
         return _netcdf3
     if start.startswith(b"PK"):
         return _zarr
-    if b"stan_version_major".startswith(start.lstrip(b"# ")):
-        raise EOFError("it ends in its first line")
     if b"\0" not in start or start.startswith((b"\xff\xfe", b"\xfe\xff", b"\x1f\x8b")):
         raise _NotReadable(
             "it is neither netCDF nor CmdStan's CSV. Read other text with pandas, and pass the "
@@ -154,7 +152,7 @@ def _zarr(path: Path) -> _Opened:
         raise _NotReadable(
             "it is a zip file with no Zarr store. For .npz, pass dict(numpy.load(path))"
         )
-    return open_zarr(ZipStore(path, mode="r"), "/".join(min(tops, key=len)), str(path))
+    return open_zarr(ZipStore(path, mode="r"), "/".join(sorted(tops, key=len)[0]), str(path))
 
 
 def open_zarr(store: Any, top: str, source: str) -> _Opened:

@@ -69,7 +69,7 @@ class Array(BoxArray):
             np.dtype(object) if dtype.kind == "O" else np.dtype(dtype.newbyteorder("=").str)
         )
 
-    def read(self, box: Sequence[slice]) -> AnyArray:
+    def read(self, box: Sequence[slice]) -> Any:
         with self._file.reading() as file:
             try:
                 return self._read(file[self._name], box)
@@ -78,8 +78,8 @@ class Array(BoxArray):
                     f"Cannot read {self._name} in {self._file.path}: it is damaged ({error})."
                 ) from error
 
-    def _read(self, dataset: h5py.Dataset, box: Sequence[slice]) -> AnyArray:
-        out = np.empty([side.stop - side.start for side in box], self.dtype)
+    def _read(self, dataset: h5py.Dataset, box: Sequence[slice]) -> Any:
+        out: Any = np.empty([side.stop - side.start for side in box], self.dtype)
         stored = tuple(
             slice(s.start, min(s.stop, n)) for s, n in zip(box, dataset.shape, strict=True)
         )

@@ -34,8 +34,8 @@ class BoxArray(BackendArray):
         support = indexing.IndexingSupport.BASIC
         return indexing.explicit_indexing_adapter(key, self.shape, support, self._basic)
 
-    def _basic(self, key: tuple[int | slice, ...]) -> AnyArray:
-        box, within = [], []
+    def _basic(self, key: tuple[int | slice, ...]) -> Any:
+        box, within = [], list[Any]()
         for index, size in zip(key, self.shape, strict=True):
             taken = range(size)[index]
             if isinstance(taken, int):
@@ -43,8 +43,9 @@ class BoxArray(BackendArray):
                 within.append(0)
             else:
                 box.append(slice(taken[0], taken[-1] + 1) if taken else slice(0, 0))
-                within.append(slice(None, None, taken.step))  # type: ignore[arg-type]
-        return self.read(box)[*within, ...]
+                within.append(slice(None, None, taken.step))
+        read: Any = self.read(box)
+        return read[*within, ...]
 
 
 def decoded(variables: Mapping[str, Variable], attrs: Mapping[str, Any], source: str) -> xr.Dataset:
@@ -63,8 +64,8 @@ def decoded(variables: Mapping[str, Variable], attrs: Mapping[str, Any], source:
         decode_timedelta=xr.coders.CFTimedeltaCoder(decode_via_units=False),
     )
     group.set_close(None)
-    for part in (group, *group.variables.values()):
-        part.encoding["source"] = source
+    for encoding in (group.encoding, *(variable.encoding for variable in group.variables.values())):
+        encoding["source"] = source
     return group
 
 

@@ -39,7 +39,7 @@ def finished_draws(groups: list[xr.Dataset], dims: SampleDims, *, from_file: boo
             and _is_padding(variable, dims, marker, lengths)
         ):
             shortest = np.minimum(shortest, lengths)
-    return np.minimum(longest, shortest)
+    return np.asarray(np.minimum(longest, shortest))
 
 
 def with_unwritten_as_nan(variable: Variable, dims: SampleDims) -> Variable:
@@ -59,8 +59,8 @@ def with_unwritten_as_nan(variable: Variable, dims: SampleDims) -> Variable:
         return variable
     if variable.nbytes > SMALL_BYTES and not variable.chunks:
         variable = variable.chunk(stored)
-    masked: Variable = variable.where(xr.Variable(dims, np.arange(n_draws) < lengths[:, None]))
-    return masked
+    is_written = xr.DataArray(np.arange(n_draws) < lengths[:, None], dims=dims)
+    return xr.DataArray(variable).where(is_written).variable
 
 
 def _along(group: xr.Dataset, dims: SampleDims) -> list[Variable]:

@@ -194,8 +194,11 @@ class Run:
         if self.is_fresh:
             return self._source.files
         draws = self._source.groups[self.group]
-        for part in (draws, *(draws.variables[name] for name in draws.data_vars)):
-            named = part.encoding.get("source") or []
+        for encoding in (
+            draws.encoding,
+            *(draws.variables[name].encoding for name in draws.data_vars),
+        ):
+            named = encoding.get("source") or []
             paths = [
                 Path(name) for name in ([named] if isinstance(named, str | os.PathLike) else named)
             ]

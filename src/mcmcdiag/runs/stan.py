@@ -180,5 +180,5 @@ class _SpooledColumns(BoxArray):
     def read(self, box: Sequence[slice]) -> Floats:
         out = np.full([side.stop - side.start for side in box], np.nan)
         assert self._table.spool
-        self._table.spool.read(self._table.pieces, box[:2], out, self._columns[*box[2:], ...])
+        self._table.spool.read(self._table.pieces, box[:2], out, self._columns[tuple(box[2:])])
         return out

@@ -9,6 +9,7 @@ import re
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
+from typing import IO, cast
 
 import numpy as np
 import pandas as pd
@@ -31,8 +32,12 @@ _NOT_MCMC = {
 }
 
 
-def _opened(path: Path) -> io.BufferedIOBase:
-    return gzip.open(path) if path.suffix == ".gz" else path.open("rb", buffering=2**20)
+def _opened(path: Path) -> IO[bytes]:
+    return (
+        cast("IO[bytes]", gzip.open(path))
+        if path.suffix == ".gz"
+        else path.open("rb", buffering=2**20)
+    )
 
 
 def is_stan_csv(path: Path) -> bool:
@@ -63,7 +68,7 @@ class StanCSV:
             self.columns = self._header(file)
 
     @contextlib.contextmanager
-    def _reading(self) -> Iterator[io.BufferedIOBase]:
+    def _reading(self) -> Iterator[IO[bytes]]:
         try:
             with _opened(self.path) as file:
                 yield file
@@ -71,7 +76,7 @@ class StanCSV:
             kind = NotYetReadable if isinstance(error, EOFError) else ValueError
             raise kind(f"Cannot read {self.path}: {error}.") from None
 
-    def _header(self, file: io.BufferedIOBase) -> list[str]:
+    def _header(self, file: IO[bytes]) -> list[str]:
         for self._header_lines, raw in enumerate(file, start=1):
             line = raw.removeprefix(codecs.BOM_UTF8).decode(errors="replace").strip()
             if "stan_version" in line and re.search('[,;\t"]', line):

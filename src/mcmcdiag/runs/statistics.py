@@ -14,7 +14,7 @@ from mcmcdiag.engine.arrays import Flags, Floats, Integers
 from mcmcdiag.engine.draws import UNWRITTEN
 from mcmcdiag.runs.dims import Coords, SampleDims, selected, with_sample_dims
 from mcmcdiag.runs.sampler import Sampler
-from mcmcdiag.runs.source import Variable, indexed
+from mcmcdiag.runs.source import indexed
 
 _SPELLINGS = {
     "diverging": ("diverging", "divergent__", "divergent", "is_divergent", "numerical_error"),
@@ -114,7 +114,7 @@ def _positions(group: xr.Dataset, whole: xr.Dataset, dim: Hashable, *, is_draw: 
     size, wanted = group.sizes[dim], whole.sizes.get(dim, 1)
     found = None
     if dim in group.xindexes and dim in whole.coords and group.indexes[dim].is_unique:
-        found = group.indexes[dim].get_indexer(np.atleast_1d(whole[dim].values))
+        found = group.indexes[dim].get_indexer(pd.Index(np.atleast_1d(whole[dim].values)))
         found = found if (found >= 0).all() else None
     if size == wanted:
         return np.arange(size) if found is None else found
@@ -137,7 +137,7 @@ def _read(
         recorded, ("diverging", "too_deep", "depth", "gradients", "log_density", "potential")
     )
     if too_deep is None and depth is not None and sampler.max_tree_depth:
-        too_deep = 1.0 * (depth >= sampler.max_tree_depth)
+        too_deep = (depth >= sampler.max_tree_depth).astype(np.float64)
     if density is None and potential is not None:
         density = -potential
     return Statistics(
@@ -153,13 +153,13 @@ def _read(
 
 
 def _numbers(group: xr.Dataset, name: Hashable, dims: list[Hashable]) -> Floats:
-    variable: Variable = group.variables[name]
+    variable: Any = group.variables[name]
     if not set(dims[-2:]) <= set(variable.dims):
         raise Unusable("do not have the draws' dims")
     is_text = variable.dtype.kind in "STU" or isinstance(next(variable.values.flat, 0), str | bytes)
     sizes = {dim: group.sizes[dim] for dim in dims}
     try:
-        values = variable.set_dims(sizes | dict(variable.sizes)).values.astype(np.float64)
+        values: Floats = variable.set_dims(sizes | dict(variable.sizes)).values.astype(np.float64)
     except (TypeError, ValueError):
         is_text = True
     if is_text:

@@ -59,8 +59,9 @@ def f_limit(degrees: int, noise_degrees: float, level: float) -> float:
 def _lumpy_variance_limit(degrees: int, level: float, lumps: Floats) -> Floats:
     """A chi-squared limit, widened on the log scale for `lumps`: the kurtosis over the ESS."""
     z, usual = math.sqrt(f_limit(1, math.inf, 2 * level)), 2 / degrees
-    return f_limit(degrees, math.inf, level) * np.exp(
-        z * (np.sqrt(usual + _LUMPS * z**2 * lumps) - usual**0.5)
+    return np.asarray(
+        f_limit(degrees, math.inf, level)
+        * np.exp(z * (np.sqrt(usual + _LUMPS * z**2 * lumps) - usual**0.5))
     )
 
 

@@ -133,7 +133,7 @@ class Measures:
     @classmethod
     def from_rows(cls, values: Floats, reason: Codes, columns: Sequence[Measure[Any]]) -> Self:
         """From what `screen` gave, as (cell, column)."""
-        typed = {}
+        typed: dict[str, AnyArray] = {}
         for measure, column in zip(columns, values.T, strict=True):
             kind = _TYPES[measure.__annotations__["return"]]
             blank = np.nan if kind is np.float64 else 0

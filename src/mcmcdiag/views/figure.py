@@ -1,6 +1,7 @@
 """A report's figure: all cells at a glance, then the draws that show the cause."""
 
 import io
+from typing import Any
 
 import numpy as np
 
@@ -25,7 +26,7 @@ _COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#8C6D31")
 _VERMILION, _GREY = "#D55E00", "0.55"
 _MAX_POINTS = 4000
 _RHAT_TICKS = (0.5, 0.9, 0.99, 1, 1.01, 1.03, 1.1, 1.3, 2, 5, 10, 100)
-_LITERAL = {"parse_math": False, "usetex": False}
+_LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 
 
 class _ReportFigure(Figure):
@@ -113,7 +114,7 @@ def _overview(axes: Axes, judgement: Judgement) -> None:
     _key(axes, f"R-hat {judgement.max_rhat:g}, ESS {judgement.min_ess:.12g}", "--", "0.35")
     axes.axhline(judgement.max_rhat, color="0.35", linestyle="--", linewidth=1)
     axes.axvline(judgement.min_ess, color="0.35", linestyle="--", linewidth=1)
-    high = values[placed].max(initial=judgement.max_rhat)
+    high = float(values[placed].max(initial=judgement.max_rhat))
     if placed.any() and standard.superchains is None:
         by_chance = rhat_by_chance(
             standard, standard.slowest_healthy, standard.level(FALSE_ALARMS, 2)

@@ -67,5 +67,5 @@ def variables(evidence: Evidence) -> pd.DataFrame:
     }
     frame = pd.DataFrame(columns, pd.Index(index.variables(worst), name="variable"))
     for name in (index.names[number] for number in (sizes == 0).nonzero()[0]):
-        frame.loc[str(name)] = [0, 0, np.nan, np.nan, np.nan, "", ""]
+        frame.loc[str(name)] = (0, 0, np.nan, np.nan, np.nan, "", "")
     return frame

@@ -78,7 +78,9 @@ class Table:
         index = pd.Index(self.cells.labels(), name="cell")
         content = np.array(self._rounded(), object).T if rounded else self.values
         frame = pd.DataFrame(content.reshape(self.values.shape), index, self.columns, copy=False)
-        names = pd.Series(list(map(str, self.cells.names))).repeat(np.diff(self.cells.starts))
+        names = pd.Series(list(map(str, self.cells.names))).repeat(
+            np.diff(self.cells.starts).tolist()
+        )
         frame["not_estimable"], frame["variable"] = self._explanations(), names.array
         frame.attrs = self.attrs
         return frame

@@ -1,6 +1,6 @@
 """The parts of a report that its text and HTML share."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -73,6 +73,7 @@ def failing_variables(judgement: Judgement, count: int) -> tuple[list[list[str]]
     evidence, frame = judgement.evidence, frames.variables(judgement.evidence)
     failing = frame[frame["n_failing"] > 0]
     worst, rows = frames.worst_cells(evidence)[: min(count, len(failing))], []
+    row: Any
     for cell, row in zip(worst, failing.itertuples(), strict=False):
         mark = "*" * bool(evidence.measures[fell_back][cell])
         rows.append([

@@ -50,7 +50,7 @@ def loop(
     """
     options = {"nogil": nogil, "error_model": "numpy", "no_cfunc_wrapper": True}
     options |= {"fastmath": {"reassoc", "contract"}} if sums else {}
-    return lambda function: cast("Function", Loop(function, signature, options))
+    return lambda function: cast("Any", Loop(function, signature, options))
 
 
 def helper(function: Function) -> Function:
@@ -59,7 +59,7 @@ def helper(function: Function) -> Function:
     return cast("Function", jitable(function))
 
 
-def instruction(in_python: Function) -> Callable[[Callable[..., Any]], Function]:
+def instruction(in_python: Callable[[Any], Any]) -> Callable[[Any], Callable[[Any], Any]]:
     """One of the processor's instructions, and what stands for it where Numba is turned off."""
     return lambda emit: in_python if numba.config.DISABLE_JIT else extending.intrinsic(emit)
 

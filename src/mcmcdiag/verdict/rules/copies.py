@@ -67,7 +67,7 @@ def _copied_ends(probe: Floats) -> list[tuple[int, int, int]]:
 
 
 def _is_no_coincidence(stretch: Floats) -> bool:
-    n_values, n_changes = len(np.unique(stretch)), np.count_nonzero(np.diff(stretch))
+    n_values, n_changes = len(np.unique(stretch)), int(np.count_nonzero(np.diff(stretch)))
     is_real = (stretch * 1024 % 1 != 0).any() and 4 * n_values > 3 * n_changes
     # A new value, and whichever is rarer of moving and staying, each has a chance of at most a half.
     bits = max(n_values, min(n_changes, len(stretch) - 1 - n_changes))

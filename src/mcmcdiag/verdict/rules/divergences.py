@@ -15,7 +15,8 @@ from mcmcdiag.words import counted, shortened, some_of
 _CELLS_SEARCHED = 256
 _FALSE_LOCATIONS = 0.01
 _MIN_DISTANCE = 0.3
-"""Kolmogorov-Smirnov. Real funnels gave 0.5 and more."""
+"""Kolmogorov-Smirnov. Real funnels gave 0.5 and more. A wall in the density gave under 0.2, and at
+the wrong end, since trajectories that diverge start far from it."""
 _MIN_PLACES = 4
 _NARROWS = 0.4
 """The spread of other cells in one fifth of the culprit's range, over that in the opposite fifth."""
@@ -114,7 +115,7 @@ def _funnel(fit: Fit, cell: int) -> _Funnel | None:
         or not fit.measures[moves][cell]
     ):
         return None
-    cells, draws = (part[:_CELLS_SEARCHED] for part in fit.sampled)
+    cells, draws = fit.sampled[0][:_CELLS_SEARCHED], fit.sampled[1][:_CELLS_SEARCHED]
     order = fit.draws(np.array([cell])).ravel().argsort(kind="stable")
     owners, found = fit.cells.owners(cells), []
     for owner in np.unique(owners).tolist():

@@ -110,7 +110,7 @@ def _shift(draws: Floats, n: int, standard: Standard, *, whiten: bool) -> _Shift
 
 def _from_the_rest(means: Floats) -> Floats:
     n_chains = means.shape[1]
-    return (means - means.mean(-1, keepdims=True)) * n_chains / (n_chains - 1)
+    return np.asarray((means - means.mean(-1, keepdims=True)) * n_chains / (n_chains - 1))
 
 
 def _stated(fit: Fit, shift: _Shift, *, whitened: bool) -> Outcome:

@@ -48,7 +48,9 @@ def halves_differ(block: Block) -> Flags:
     """Whether a chain's halves differ more than the chains do."""
     n_chains = block.draws.n_chains
     halves = block.draws.scores.moments.means.reshape(block.draws.n_cells, n_chains, -1)
-    return sample_variance(halves).sum(-1) > 2 * (n_chains - 1) * sample_variance(halves.mean(-1))
+    return np.asarray(
+        sample_variance(halves).sum(-1) > 2 * (n_chains - 1) * sample_variance(halves.mean(-1))
+    )
 
 
 def _find(fit: Fit) -> Iterator[Outcome]:

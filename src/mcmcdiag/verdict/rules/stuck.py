@@ -29,7 +29,7 @@ def _find(fit: Fit) -> Iterator[Outcome]:
         )
     if len(cells := fit.worst_first(is_stuck & ~is_frozen)):
         chains = np.unique(measures[first_stuck][cells])
-        count = int(max(len(chains), measures[n_stuck][cells].max()))
+        count = max(len(chains), int(measures[n_stuck][cells].max()))
         who = fit.named_chains(chains, count)
         yield Outcome(
             "fail",
