@@ -1,8 +1,13 @@
 """Settings that apply to every call."""
 
+import contextlib
+import math
+import os
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 from numbers import Integral
+from pathlib import Path
 from typing import Literal, Self, TypeAlias
 
 from mcmcdiag.arguments import choose
@@ -84,9 +89,35 @@ def workers() -> int:
 
 @cache
 def _usable_cpus() -> int:
-    from dask.system import cpu_count  # it follows the process's affinity and a container's quota
+    """Dask knows this too, but importing it makes xarray import much more, for a third of a second."""
+    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    for files in _quota_files():
+        with contextlib.suppress(OSError, ValueError):  # no such limit, or "max"
+            quota, period = map(int, " ".join(map(_content, files)).split())
+            cpus = min(cpus, math.ceil(quota / period)) if quota > 0 else cpus
+    return cpus
 
-    return int(cpu_count())
+
+def _content(path: Path) -> str:
+    with open(path) as file:
+        return file.read()
+
+
+def _quota_files() -> Iterator[list[Path]]:
+    """Those of this process's cgroups and their ancestors, in version 2 and in version 1."""
+    root = Path("/sys/fs/cgroup")
+    with contextlib.suppress(OSError):
+        for line in _content(Path("/proc/self/cgroup")).splitlines():
+            _, controllers, path = line.split(":", 2)
+            own = Path(path.lstrip("/"))
+            for group in (own, *own.parents):
+                if not controllers:
+                    yield [root / group / "cpu.max"]
+                elif "cpu" in controllers.split(","):
+                    yield [
+                        root / controllers / group / f"cpu.cfs_{part}_us"
+                        for part in ("quota", "period")
+                    ]
 
 
 def shows_progress() -> bool:

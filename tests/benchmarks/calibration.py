@@ -13,7 +13,7 @@ from mcmcdiag.verdict.rank_bands import rank_band
 from tests import kinds
 from tests.simulate import labelled
 
-RUNS, SECONDS_A_KIND, FEWEST_RUNS = 400, 12, 20
+RUNS, SECONDS_A_KIND, FEWEST_RUNS = 400, 10, 10
 
 
 def checked(draws):

@@ -3,12 +3,17 @@
 import statistics
 import time
 
+LONG_SECONDS = 6
+"""A call this long evens out the noise by itself, and runs only once."""
+
 
 def race(*calls, rounds=3, turn=0.5):
     """Each call's median seconds. In each round, a call repeats for `turn` seconds or runs once."""
     times = [[] for _ in calls]
     for _ in range(rounds):
         for call, seconds in zip(calls, times, strict=True):
+            if seconds and seconds[0] > LONG_SECONDS:
+                continue
             end = time.perf_counter() + turn
             while (start := time.perf_counter()) < end:
                 call()

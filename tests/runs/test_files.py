@@ -184,3 +184,19 @@ def test_fill_values_are_missing_draws(tmp_path):
     draws[0, 0] = np.nan
     labelled(x=draws).to_netcdf(tmp_path / "fit.nc", encoding={"x": {"_FillValue": -999.0}})
     assert mcmcdiag.check(tmp_path / "fit.nc").verdict == "undetermined"
+
+
+def test_a_damaged_zarr_chunk_is_named(posterior, tmp_path):
+    tree(posterior=posterior).to_zarr(path := tmp_path / "fit.zarr")
+    next(file for file in (path / "posterior/mu/c").rglob("*") if file.is_file()).write_bytes(b"?")
+    with pytest.raises(ValueError, match="posterior/mu: it is damaged"):
+        mcmcdiag.check(path)
+
+
+def test_a_heap_with_no_end_is_refused(fit):
+    content = bytearray(fit.read_bytes())
+    start = content.find(b"GCOL") + 16
+    content[start : start + 16] = bytes(16)
+    fit.write_bytes(content)
+    with pytest.raises(ValueError, match="damaged"):
+        mcmcdiag.check(fit)

@@ -94,11 +94,12 @@ def save(
     with selection.open(data) as posterior:
         run = posterior.run
         beside = layout.namesake(given) if given and not embed else None
-        files = [given] if embed and given else list(run.files) or [beside] * (beside is not None)
+        files = [given] if embed and given else list(run.files or filter(None, [beside]))
         state = state if files == named else fingerprint.state(files)
         diagnostic.refuse_clashes(posterior)
         refuse_misreading(posterior)
         refuse_unsavable_names(posterior.dataset)
+        checked = fingerprint.state([given]) if given and not embed and not given.is_dir() else None
         _refuse_early(given, files, run.group, embed=embed)
 
         diagnosis, report, hashes = _one_pass(posterior, selection, diagnostic, limits, convention)
@@ -125,7 +126,9 @@ def save(
             layout.REASONS: portable(diagnosis.to_dataset("reasons").assign_attrs(attrs)),
         }
     if not embed:
-        writers.write_file(groups, target, as_private_as=files[0] if files else None)
+        writers.write_file(
+            groups, target, as_private_as=files[0] if files else None, checked=checked
+        )
     elif target.is_dir():
         writers.embed_in_zarr(groups, target)
     else:

@@ -47,7 +47,7 @@ def check(
     """
     limits, selection = _limits_and_selection(settings)
     session, fits = Session(), arguments.fits_in(files)
-    reports, entries, rows = {}, [], []
+    reports, entries, rows = {}, list[dict[str, Any]](), []
     for fit in fits:
         title = arguments.title(fit)
         with session.handling(fit):

@@ -176,7 +176,9 @@ def _joined(posterior: Posterior, names: list[Hashable]) -> Variable:
         axes = [variable.dims.index(dim) for dim in posterior.sample_dims]
         parts.append(np.moveaxis(variable.values, axes, (-2, -1)).reshape(-1, *cell_shape))
     joined = np.empty((sum(map(len, parts)), *cell_shape), parts[0].dtype)
-    return xr.Variable(("mcmcdiag_cell", *posterior.sample_dims), np.concatenate(parts, out=joined))
+    return xr.Variable(
+        ("mcmcdiag_cell", *posterior.sample_dims), np.concatenate(parts, out=joined), fastpath=True
+    )
 
 
 def _parted(

@@ -20,12 +20,18 @@ class CellDraws:
     def __init__(self, posterior: Posterior, wanted: Integers) -> None:
         self._posterior, self._is_large = posterior, is_large(posterior)
         self._wanted = {name: found for name, _, found in posterior.cells.by_variable(wanted)}
+        self._at_hand: dict[Hashable, bool] = {}
         self._kept: dict[tuple[Hashable, int], Floats] = {}
 
     def __getitem__(self, cells: Integers) -> Floats:
         posterior = self._posterior
-        out = np.empty((len(cells), posterior.n_chains, posterior.n_draws))
         parts = list(posterior.cells.by_variable(cells))
+        if len(parts) == 1 and self._is_at_hand(name := parts[0][0]):  # spared a copy
+            positions = cells - posterior.cells.starts[posterior.cells.owners(cells[:1])]
+            return np.ascontiguousarray(
+                self._pick(name, {}, posterior.variables[name], positions)[1], np.float64
+            )
+        out = np.empty((len(cells), posterior.n_chains, posterior.n_draws))
         self._read({name: found for name, _, found in parts if not self._is_at_hand(name)})
         for name, places, positions in parts:
             if self._is_at_hand(name):
@@ -35,10 +41,12 @@ class CellDraws:
         return out
 
     def _is_at_hand(self, name: Hashable) -> bool:
-        variable = self._posterior.variables[name]
-        return not (
-            variable.chunks or (self._is_large and self._posterior.run.is_on_disk(variable))
-        )
+        if name not in self._at_hand:
+            variable, run = self._posterior.variables[name], self._posterior.run
+            self._at_hand[name] = not (
+                variable.chunks or (self._is_large and run.is_on_disk(variable))
+            )
+        return self._at_hand[name]
 
     def offer(self, name: Hashable, box: Box, slab: Variable) -> None:
         """Keep the wanted cells of a slab that is in memory."""
@@ -71,9 +79,9 @@ class CellDraws:
             return positions[order], picked
         elif draws.flags.c_contiguous:
             flat = np.ravel_multi_index(tuple(index), draws.shape[2:])
-            picked = side_by_side(
-                draws.reshape(*draws.shape[:2], -1).take(flat, -1).transpose(2, 0, 1)
-            )
+            cells = draws.reshape(*draws.shape[:2], -1)
+            is_all = np.array_equal(flat, np.arange(cells.shape[-1]))
+            picked = side_by_side((cells if is_all else cells.take(flat, -1)).transpose(2, 0, 1))
         else:
             picked = np.moveaxis(draws, (0, 1), (-2, -1))[*index]
         return positions[inside], picked

@@ -5,15 +5,26 @@ import errno
 import os
 import re
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from importlib.util import find_spec
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+import numpy as np
 import xarray as xr
 
-from mcmcdiag.runs.lazy import decoded
-from mcmcdiag.runs.source import POSTERIOR, ROOT, LazyGroups, NotYetReadable, PathLike, Source
+from mcmcdiag.engine.arrays import AnyArray
+from mcmcdiag.runs.heaps import refuse_endless_heap
+from mcmcdiag.runs.lazy import BoxArray, decoded
+from mcmcdiag.runs.source import (
+    POSTERIOR,
+    ROOT,
+    LazyGroups,
+    NotYetReadable,
+    PathLike,
+    Source,
+    Variable,
+)
 from mcmcdiag.runs.walkers import walker_groups
 
 _ZARR_MARKERS = ("zarr.json", ".zgroup")
@@ -111,6 +122,7 @@ def _explained(path: Path) -> Iterator[None]:
 def _netcdf4(path: Path) -> _Opened:
     from mcmcdiag.runs.netcdf import NetCDF
 
+    refuse_endless_heap(path)
     file = NetCDF(path)
     for name, members in file.datasets.items():
         if POSTERIOR not in file.datasets and "nwalkers" in file.attrs[name]:  # emcee's backend
@@ -155,6 +167,28 @@ def _zarr(path: Path) -> _Opened:
     return open_zarr(ZipStore(path, mode="r"), "/".join(sorted(tops, key=len)[0]), str(path))
 
 
+class _Guarded(BoxArray):
+    """Zarr's codecs raise every kind of error on a damaged chunk, and name no file."""
+
+    def __init__(self, variable: Variable, name: str) -> None:
+        self._variable, self._name = variable, name
+        self.shape, self.dtype = variable.shape, variable.dtype
+
+    @classmethod
+    def of(cls, variable: Variable, name: str) -> Variable:
+        return xr.Variable(
+            variable.dims, cls(variable, name).lazily(), variable.attrs, variable.encoding
+        )
+
+    def read(self, box: Sequence[slice]) -> AnyArray:
+        try:
+            return np.asarray(self._variable[tuple(box)].values)
+        except (OSError, MemoryError):
+            raise
+        except Exception as error:
+            raise NotYetReadable(f"Cannot read {self._name}: it is damaged ({error}).") from error
+
+
 def open_zarr(store: Any, top: str, source: str) -> _Opened:
     """Without consolidated metadata, which may be missing, or older than the groups."""
     import zarr
@@ -173,7 +207,11 @@ def open_zarr(store: Any, top: str, source: str) -> _Opened:
             # Zarr 2 has one field for "missing" and for "not written", and zero is its default.
             if variable.attrs.get("_FillValue") == 0:
                 variable.encoding["fill_value"] = variable.attrs.pop("_FillValue")
-        group = decoded(variables, attrs, source)
+        guarded = {
+            key: _Guarded.of(variable, f"{source}/{place}/{key}")
+            for key, variable in variables.items()
+        }
+        group = decoded(guarded, attrs, source)
         if name == ROOT:
             return group
         above = open_group(name.rpartition("/")[0] or ROOT).coords

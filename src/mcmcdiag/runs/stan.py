@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ import xarray as xr
 
 from mcmcdiag import options
 from mcmcdiag.arguments import listed
+from mcmcdiag.engine import loops
 from mcmcdiag.engine.arrays import Floats, Integers
 from mcmcdiag.engine.blocks import share_out
 from mcmcdiag.runs.columns import DOTS, STAN_STATISTICS, Columns, take_from
@@ -23,6 +25,7 @@ from mcmcdiag.runs.stan_csv import StanCSV, has_ended, is_stan_csv
 
 MAX_BYTES_IN_MEMORY = 400 * 2**20
 """Larger fits are parsed into a temporary folder."""
+_WORTH_OVERLAPPING = 32 * 2**20
 
 
 def is_output(path: Path) -> bool:
@@ -83,7 +86,10 @@ def read(paths: Sequence[Path]) -> Source:
                 warmup.append(number, block[:n_early])
                 kept.append(number, block[n_early:])
 
-    share_out(list(enumerate(chains)), parse, options.workers())
+    with ThreadPoolExecutor(1) as pool:
+        if n_bytes > _WORTH_OVERLAPPING:  # loading Numba would otherwise leave a core idle later
+            pool.submit(lambda: loops.gather)
+        share_out(list(enumerate(chains)), parse, options.workers())
     if not any(kept.lengths):
         raise NotYetReadable(f"Cannot read {first.path}: it has no draws after warm-up.")
 

@@ -18,6 +18,7 @@ from mcmcdiag.engine.arrays import Floats
 from mcmcdiag.runs.source import NotYetReadable
 
 _BLOCK_BYTES = 4 * 2**20
+_MARK = 7.654321e-201
 _SETTING = re.compile(r"#\s*(\w+) *= *(.*?)(?: *\(Default\))?")
 _COLUMN = re.compile(r"[\w.:]+")
 _ERROR_CELL = re.compile(rb"#[A-Z]\S*,")
@@ -159,20 +160,22 @@ class StanCSV:
                     yield self._parsed(rows)
 
     def _parsed(self, rows: dict[int, bytes]) -> Floats:
+        with contextlib.suppress(ValueError):
+            # A mark after each row shows that all have the right length, sooner than counting would.
+            marked = _numbers(f"{_MARK}\n".encode().join([*rows.values(), b""]))
+            table = marked.reshape(len(rows), len(self.columns) + 1)
+            if np.isclose(table[:, -1], _MARK, atol=0).all():
+                return table[:, :-1]
         for number, line in rows.items():
             if (count := line.count(b",") + 1) != len(self.columns):
                 raise ValueError(
                     f"line {number} has {count} values, but there are {len(self.columns)} columns"
                 )
-        try:
-            return _numbers(b"".join(rows.values())).reshape(len(rows), len(self.columns))
-        except ValueError:
-            for number, line in rows.items():
-                try:
-                    _numbers(line).reshape(len(self.columns))
-                except ValueError:
-                    raise ValueError(f"line {number} has a value that is not a number") from None
-            raise
+            with contextlib.suppress(ValueError):
+                if len(_numbers(line)) == count:
+                    continue
+            raise ValueError(f"line {number} has a value that is not a number")
+        raise ValueError("its rows are damaged")
 
 
 def _numbers(text: bytes) -> Floats:
@@ -184,7 +187,7 @@ def _numbers(text: bytes) -> Floats:
         header=None,
         names=["value"],
         dtype=np.float64,
-        skipinitialspace=True,
+        skipinitialspace=b" " in text,
         keep_default_na=False,
         na_filter=b"n" in text or b"N" in text,
         na_values=["nan", "-nan", "NaN", "-NaN", "-nan(ind)"],

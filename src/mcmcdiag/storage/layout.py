@@ -7,7 +7,6 @@ from pathlib import Path
 
 from mcmcdiag.runs.files import open_file
 from mcmcdiag.runs.source import POSTERIOR, ROOT, Groups
-from mcmcdiag.storage.heaps import refuse_endless_heap
 
 FORMAT_VERSION = 1
 FORMAT_ATTRIBUTE = "mcmcdiag_format"
@@ -41,8 +40,6 @@ ATTRIBUTES = {
 @contextlib.contextmanager
 def opened(path: Path) -> Iterator[Groups]:
     """A file's groups, until the block ends."""
-    with contextlib.suppress(OSError):  # opening it gives the cause
-        refuse_endless_heap(path)
     with contextlib.closing(open_file(path)) as source:
         yield source.groups
 

@@ -163,13 +163,7 @@ def _saved_in(groups: Groups, path: Path) -> xr.DataTree | None:
         raise ValueError(
             f"Cannot read {path}: it is damaged, and declares more values than it holds."
         )
-    try:
-        return as_tree({name: _in_memory(group) for name, group in ours.items()})
-    except (OSError, ImportError, MemoryError):
-        raise
-    except Exception as error:  # Zarr's codecs raise every kind on damaged bytes
-        cause = str(error).strip().partition("\n")[0]
-        raise ValueError(f"Cannot read {path}: its diagnostics are damaged ({cause}).") from error
+    return as_tree({name: _in_memory(group) for name, group in ours.items()})
 
 
 def _in_memory(group: xr.Dataset) -> xr.Dataset:

@@ -36,7 +36,7 @@ def _write(group: h5py.Group, dataset: xr.Dataset, dim_ids: Iterator[int]) -> No
     scales, ids = {}, dict(zip(dataset.sizes, dim_ids, strict=False))
     for dim, size in dataset.sizes.items():
         has_labels = dim in variables and variables[dim].dims == (dim,)
-        labels = variables.pop(dim) if has_labels else xr.Variable(dim, np.zeros(size, "f4"))
+        labels = variables.pop(dim) if has_labels else xr.Variable([dim], np.zeros(size, "f4"))
         scales[dim] = scale = _dataset(
             group, str(dim), labels, {"_Netcdf4Dimid": np.int32(ids[dim])}
         )

@@ -22,8 +22,13 @@ from mcmcdiag.storage import fingerprint, guards, layout
 _SPARE_BYTES = 2**18
 
 
-def write_file(groups: Groups, path: Path, *, as_private_as: Path | None) -> None:
-    """A diagnostics file of its own. A new one is readable by no more people than its source."""
+def write_file(
+    groups: Groups, path: Path, *, as_private_as: Path | None, checked: str | None
+) -> None:
+    """A diagnostics file of its own. A new one is readable by no more people than its source.
+
+    `checked` is the state in which the path was found safe to replace, if it was.
+    """
     path = path.resolve()
     with _workspace(path) as folder:
         draft, model = folder / path.name, path if path.exists() else as_private_as
@@ -31,7 +36,8 @@ def write_file(groups: Groups, path: Path, *, as_private_as: Path | None) -> Non
             file.write(_as_netcdf(groups))
         if path.exists():
             _copy_ownership(path, draft)
-        guards.refuse_foreign_file(path)
+        if fingerprint.state([path]) != checked:
+            guards.refuse_foreign_file(path)
         draft.replace(path)
 
 

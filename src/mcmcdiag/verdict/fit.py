@@ -21,6 +21,8 @@ N_NAMED = 3
 N_SUSPECTS = 24
 """The most cells that a rule picks to read again."""
 _SAMPLE_DRAWS = 4_000_000
+_RUN = 50
+"""Neighbouring cells lie side by side in memory, so they cost little more than one."""
 
 _SETTINGS = {
     "pymc": {"accept": "target_accept", "draws": "draws", "depth": "max_treedepth"},
@@ -140,6 +142,7 @@ def sample_of(cells: CellIndex, draws_per_cell: int, most: int = 1000) -> Intege
     order = np.argsort(sizes, kind="stable")[np.count_nonzero(sizes == 0) :][:room]
     for n_left, number in zip(range(len(order), 0, -1), order, strict=True):
         count = min(sizes[number], room // n_left)
-        chosen.append(cells.starts[number] + np.arange(count) * sizes[number] // count)
+        runs, within = np.divmod(np.arange(count), _RUN)
+        chosen.append(cells.starts[number] + runs * _RUN * sizes[number] // count + within)
         room -= count
     return np.concatenate(chosen)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from mcmcdiag.engine.arrays import Floats
 from mcmcdiag.engine.draws import Draws
 from mcmcdiag.engine.reasons import Estimate, Reason, first_reason
 from mcmcdiag.estimators import ess, pareto
@@ -11,10 +12,13 @@ from mcmcdiag.verdict.block import Block
 from mcmcdiag.verdict.measures import ess_bulk, n_stuck, r_hat
 from mcmcdiag.verdict.rules.efficiency import MIN_ESS_PER_CHAIN
 from mcmcdiag.verdict.rules.mixing import BACKSTOP
+from mcmcdiag.verdict.rules.tails import tail_weight
 from mcmcdiag.verdict.standard import Standard
 
 MOMENTS_NEEDED = {"mean": 2, "identity": 2, "chains": 2, "sd": 4}
 """For the estimate to have a standard error. Only moments below 1 / k exist."""
+_LIGHT_TAIL = 1.5
+"""A tail weight that means a k of 0.05."""
 _WINDOW = 0.4
 """Of the nearer tail's probability. At the 5% point of a normal law it costs 4% of bias in the
 slope, and halves its noise."""
@@ -40,12 +44,23 @@ def draws_needed(
     )
     if moments:
         reason = first_reason(
-            reason, Reason.heavy_tails.where(pareto.heavier_tail(draws).value > 1 / moments)
+            reason, Reason.heavy_tails.where(_shape_of_tails(block) > 1 / moments)
         )
     reason = first_reason(
         first_reason(estimate.reason, Reason.ties.where(estimate.value == 0)), reason
     )
     return Estimate.unless(reason, np.ceil(draws.n_draws * (estimate.value / target) ** power))
+
+
+def _shape_of_tails(block: Block) -> Floats:
+    """Pareto k, which is costly, where the tails are not plainly light."""
+    draws, shapes = block.draws, np.zeros(block.draws.n_cells)
+    weights = block[tail_weight]
+    if len(rows := ((weights > _LIGHT_TAIL) | (weights == 0)).nonzero()[0]):
+        shapes[rows] = pareto.heavier_tail(
+            Draws(draws.block[rows], draws.convention, draws.scratch)
+        ).value
+    return shapes
 
 
 def steady_quantile_mcse(draws: Draws, prob: Sequence[float]) -> Estimate:

@@ -1,10 +1,15 @@
 """Numba's options, in one place."""
 
+import atexit
 import contextlib
+import multiprocessing
+import os
+import subprocess
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -12,6 +17,13 @@ from numba import extending
 from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+_NEEDED_LAST = (
+    *("square_deviations", "fold_scores", "correlate_bits", "pack_bits"),
+    *("add_power", "centre_rows", "geyer_time", "correlate"),
+)
+"""By a summary, the very last first."""
+_IS_AHEAD = "MCMCDIAG_COMPILES_AHEAD"
 
 
 @dataclass(frozen=True)
@@ -75,3 +87,19 @@ class _Announcer(event.Listener):  # type: ignore[misc]
 @cache
 def _announce() -> None:
     print("mcmcdiag: compiling for this machine; this takes a few seconds.", file=sys.stderr)
+    is_plain_python = Path(sys.executable or "").name.startswith("python")
+    is_first = multiprocessing.parent_process() is None and _IS_AHEAD not in os.environ
+    if is_plain_python and is_first and (os.cpu_count() or 1) > 1:
+        with contextlib.suppress(OSError):
+            _compile_ahead()
+
+
+def _compile_ahead() -> None:
+    """Numba compiles on one core, so a second process fills the cache from the other end."""
+    code = (
+        f"import mcmcdiag.engine.loops as loops; [getattr(loops, name) for name in {_NEEDED_LAST}]"
+    )
+    silent = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+    environment = os.environ | {_IS_AHEAD: "1"}
+    process = subprocess.Popen([sys.executable, "-P", "-c", code], env=environment, **silent)  # type: ignore[call-overload]
+    atexit.register(lambda: (process.kill(), process.wait()))

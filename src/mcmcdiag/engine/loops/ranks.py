@@ -111,8 +111,10 @@ def keep_positions(
 
 
 @helper
-def _share_ties(ordered: Floats, positions: Positions, table: Floats, scores: Floats) -> None:
-    """Give ties the score of their average rank."""
+def _score(ordered: Floats, positions: Positions, table: Floats, scores: Floats) -> None:
+    """Put each rank's score at its draw's position, then give ties their average rank's."""
+    for rank in range(len(ordered)):
+        scores[positions[rank]] = table[0, rank]
     n_ties = 0
     for rank in range(len(ordered) - 1):
         n_ties += ordered[rank] == ordered[rank + 1]
@@ -134,9 +136,7 @@ def _share_ties(ordered: Floats, positions: Positions, table: Floats, scores: Fl
 def rank_scores(ordered: Floats, positions: Positions, table: Floats, scores: Floats) -> None:
     """The normal scores of the draws."""
     for cell in range(len(ordered)):
-        for rank in range(ordered.shape[1]):
-            scores[cell, positions[cell, rank]] = table[0, rank]
-        _share_ties(ordered[cell], positions[cell], table, scores[cell])
+        _score(ordered[cell], positions[cell], table, scores[cell])
 
 
 @loop(f"({_RANKING}, f8[::1], f8[:, ::1], f8[:, ::1])")
@@ -162,8 +162,7 @@ def fold_scores(
             left, left_position = distances[near_left], positions[cell, near_left]
             right, right_position = distances[near_right], positions[cell, near_right]
             fold[step] = np.int64(min(left, right)).view(np.float64)
-            fold_positions[step] = position = left_position if left < right else right_position
-            scores[cell, position] = table[0, step]
+            fold_positions[step] = left_position if left < right else right_position
             near_left -= np.uint64(left < right)
             near_right += one - np.uint64(left < right)
 
@@ -171,13 +170,11 @@ def fold_scores(
             right, right_position = distances[far_right], positions[cell, far_right]
             mirrored = np.uint64(size - 1 - step)
             fold[mirrored] = np.int64(max(left, right)).view(np.float64)
-            fold_positions[mirrored] = position = right_position if left < right else left_position
-            scores[cell, position] = table[0, mirrored]
+            fold_positions[mirrored] = right_position if left < right else left_position
             far_right -= np.uint64(left < right)
             far_left += one - np.uint64(left < right)
         if size % 2:
             remaining = near_right if near_right <= far_right else far_left
             fold[half] = np.int64(distances[remaining]).view(np.float64)
             fold_positions[half] = positions[cell, remaining]
-            scores[cell, fold_positions[half]] = table[0, half]
-        _share_ties(fold, fold_positions, table, scores[cell])
+        _score(fold, fold_positions, table, scores[cell])

@@ -14,6 +14,7 @@ from mcmcdiag.engine.arrays import Floats
 from mcmcdiag.engine.conventions import PAPER
 from mcmcdiag.engine.draws import Draws
 from mcmcdiag.engine.scratch import Scratch
+from mcmcdiag.engine.series import Measured, Segments
 from mcmcdiag.verdict.batches import spread
 from mcmcdiag.verdict.chance import Contrast, beyond_chance
 from mcmcdiag.verdict.findings import Outcome
@@ -62,25 +63,30 @@ def _find(fit: Fit) -> Iterator[Outcome]:
 def _shift(draws: Floats, n: int, standard: Standard, *, whiten: bool) -> _Shift | None:
     """The chain that is off, if one is."""
     n_cells, n_chains, _ = draws.shape
-    early, late = draws[..., :n], draws[..., -n:]
-    means = early.mean(-1)
-    centred = (early - means[..., None]).reshape(n_cells, -1)
-    sd = np.sqrt(np.einsum("ij,ij->i", centred, centred) / centred.shape[1])
+    starts = np.arange(n_chains) * draws.shape[2]
+    ends = Segments(np.concatenate([starts, starts + draws.shape[2] - n]), n)
+    moments = Measured(lambda: draws.reshape(n_cells, -1), n_cells, ends, Scratch()).moments
+    means, late_means = moments.means[:, :n_chains], moments.means[:, n_chains:]
+    sd = np.sqrt(moments.sums_of_squares[:, :n_chains].mean(-1) / n)
     scale = np.where((sd > 0) & np.isfinite(sd), 1 / sd, 0)[:, None]
     offsets = directions = _from_the_rest(means) * scale
     if whiten:
-        centred *= scale
-        correlations = centred @ centred.T / centred.shape[1]
+        centred = (draws[..., :n] - (means + draws[:, :1, 0])[..., None]).reshape(
+            n_cells, -1
+        ) * scale
+        correlations = (
+            np.einsum("ik,jk->ij", centred, centred) / centred.shape[1]
+        )  # BLAS threads would spin
         directions = np.linalg.solve(correlations + _ROUNDING * np.eye(n_cells), offsets)
     chains = np.argsort(-(directions * offsets).sum(0), kind="stable")[:_N_CHAINS_TRIED]
     weights = (directions * scale)[:, chains].T
     # Independent cells would give the projection this sd, and dependent ones seldom much less.
     usual_sd = np.sqrt((directions * offsets).sum(0))[chains]
-    late_offsets = (weights * _from_the_rest(late.mean(-1))[:, chains].T).sum(-1)
+    late_offsets = (weights * _from_the_rest(late_means)[:, chains].T).sum(-1)
     if not (late_offsets > _MATERIAL_SHIFT / 2 * usual_sd).any():
         return None
 
-    projected = np.einsum("di,ijk->djk", weights, late)
+    projected = np.einsum("di,ijk->djk", weights, draws[..., -n:])
     series = Draws(np.nan_to_num(projected), PAPER, Scratch()).scores
     halves = spread(series)[0].reshape(len(chains), n_chains, 2)
     shifts = np.nan_to_num(

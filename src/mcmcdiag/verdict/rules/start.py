@@ -7,6 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from mcmcdiag.engine.arrays import Flags, Floats, Integers
+from mcmcdiag.engine.conventions import PAPER
+from mcmcdiag.engine.draws import Draws
+from mcmcdiag.engine.scratch import Scratch
 from mcmcdiag.verdict.batches import spread
 from mcmcdiag.verdict.block import Block
 from mcmcdiag.verdict.chance import Contrast, beyond_chance, f_limit
@@ -47,10 +50,13 @@ def burn_in(block: Block) -> Integers:
         has_arrived = distance <= _ARRIVED * width[rows, None, None]
         arrival = has_arrived.argmax(-1).max(-1)
         found[rows] = np.clip(np.maximum(2 * arrival, shortest[rows]), 1, half)
-        counts = np.maximum(found, longest)[rows]
+        # Judged at the next power of two, so that a block has few different lengths.
+        counts = np.minimum(
+            2 ** np.ceil(np.log2(np.maximum(found, longest)[rows])).astype(int), half
+        )
         for count in np.unique(counts):
             some = rows[counts == count]
-            inflation, bias = _effect(chains[some] / draws.unit[some, None, None], count)
+            inflation, bias = _effect(draws, count, some)
             found[some] *= (abs(np.log(inflation)) > math.log(_MATERIAL_SD)) | (
                 bias > _MATERIAL_MEAN
             )
@@ -114,11 +120,11 @@ def _one_starts_wild(chains: Floats, median: Floats, width: Floats, level: float
     return is_wild
 
 
-def _effect(chains: Floats, count: int) -> tuple[Floats, Floats]:
+def _effect(whole: Draws, count: int, rows: Integers) -> tuple[Floats, Floats]:
     """The sd with the start over that without; and the change in the mean, in the latter."""
-    rest = chains[..., count:]
-    sd = rest.std((1, 2))
-    return chains.std((1, 2)) / sd, abs(chains.mean((1, 2)) - rest.mean((1, 2))) / sd
+    chains = whole.values.reshape(whole.n_cells, whole.n_chains, whole.n_draws)
+    rest = Draws(chains[rows, :, count:], whole.convention, whole.scratch)
+    return whole.sd[rows] / rest.sd, abs(whole.mean[rows] - rest.mean) / rest.sd
 
 
 def _find(fit: Fit) -> Iterator[Outcome]:
@@ -135,9 +141,11 @@ def _find(fit: Fit) -> Iterator[Outcome]:
     count, rest = _cure(fit, draws, least)
     statement, inflation = "The chains start far from the posterior", 1.0
     if len(cells):
-        first = fit.draws(cells[:N_SUSPECTS])
+        first = Draws(fit.draws(cells[:N_SUSPECTS]), PAPER, Scratch())
         with np.errstate(all="ignore"):
-            effects = np.nan_to_num(_effect(first, count)[0], nan=1, posinf=1e9)
+            effects = np.nan_to_num(
+                _effect(first, count, np.arange(first.n_cells))[0], nan=1, posinf=1e9
+            )
         cells[:N_SUSPECTS], inflation = (
             cells[:N_SUSPECTS][np.argsort(-effects, kind="stable")],
             effects.max(),

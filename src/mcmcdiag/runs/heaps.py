@@ -11,19 +11,21 @@ from pathlib import Path
 _HEAP = re.compile(b"GCOL\1\0\0\0")
 _HEADER = struct.Struct("<H6xQ")
 """An object's number and size. The heap's own header has its size in the same place."""
-_SEARCHED_BYTES = 2**25
+_SEARCHED_BYTES = 2**23
 
 
 def refuse_endless_heap(path: Path) -> None:
-    """Only a large file's end is searched, which is where embedded groups are."""
+    """Only a large file's two ends are searched, where its labels and embedded groups are."""
     with path.open("rb") as file:
         head = file.read(16)
         if not head.startswith(b"\x89HDF") or head[14 if head[8:9] < b"\2" else 10 :][:1] != b"\10":
             return  # not HDF5 with sizes of 8 bytes
-        file.seek(max(path.stat().st_size - _SEARCHED_BYTES, 0))
-        content = file.read()
-    if any(_is_endless(content, heap.start()) for heap in _HEAP.finditer(content)):
-        raise ValueError(f"Cannot read {path}: it is damaged (a heap of its text has no end).")
+        ends = [head + file.read(_SEARCHED_BYTES)]
+        if (size := path.stat().st_size) > file.tell():
+            file.seek(max(size - _SEARCHED_BYTES, 0))
+            ends.append(file.read())
+    if any(_is_endless(end, heap.start()) for end in ends for heap in _HEAP.finditer(end)):
+        raise ValueError("a heap of its text has no end")
 
 
 def _is_endless(content: bytes, start: int) -> bool:
