@@ -138,6 +138,16 @@ HEALTHY = {
     "counts": lambda rng: np.floor(np.exp(with_ess(rng, 650, 4, 1000, 300))).astype(int),
     "sticky Bernoulli(0.03)": lambda rng: repeats(rng, 650, 4, 1000, 300) > 1.88,
     "Bernoulli(0.01), 512 x 20": lambda rng: rng.random((512, 20, 100)) < 0.01,
+    "Bernoulli(0.001)": lambda rng: rng.random((4, 1000, 200)) < 0.001,
+    "spike and slab, 128 x 30": lambda rng: (
+        (rng.random((128, 30, 200)) < 0.002) * rng.normal(size=(128, 30, 200))
+    ),
+    "one slow chain of 4": lambda rng: np.concatenate(
+        [walk(rng, phi, 1, 1000, 20) for phi in (0, 0, 0, 0.88)]
+    ),
+    "one slow chain of 8": lambda rng: np.concatenate(
+        [walk(rng, phi, 1, 1000, 20) for phi in [0] * 7 + [0.92]]
+    ),
     "repeats, 1 cell": _kind(repeats, 650, 4, 1000, 1),
     "repeats, 1,000 cells": _kind(repeats, 650, 4, 1000, 1000),
     "repeats, 256 x 40": _kind(repeats, 3900, 256, 40, 300),
@@ -208,6 +218,10 @@ def copy(start):
     return change
 
 
+def freeze(draws):
+    draws[0, -100:] = draws[0, -100]
+
+
 def side_by_side(rng):
     """Two of ten cells lie along a thin ridge, and each chain keeps its own line across it."""
     draws = with_ess(rng, 1700, 4, 1000, 10)
@@ -249,6 +263,14 @@ FAULTY = {
     ),
     "10 wild draws in one chain": changed(
         add(np.s_[1, :10, 0], np.linspace(50, 0, 10)), 4, 1000, 10
+    ),
+    "20 wild draws at the end": changed(add(np.s_[:, -20:, 0], 50), 4, 1000, 10),
+    "a chain frozen for its last tenth": changed(freeze, 4, 1000, 10),
+    "superchains, a chain in another mode": lambda rng: superchained(
+        changed(add(3, 100), 128, 30, 10)(rng), 8
+    ),
+    "chains in step": lambda rng: (
+        with_ess(rng, 425, 1, 1000, 10) + 1e-6 * rng.normal(size=(4, 1000, 10))
     ),
     "a copied chain": changed(copy(0), 4, 1000, 10),
     "a chain copied from draw 950": changed(copy(950), 4, 1000, 10),

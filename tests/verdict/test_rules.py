@@ -92,6 +92,9 @@ RULES = {
     "a far start": ("burn_in", lambda size: normal(64, 1000) + size * (STEPS < 3), 6, 11),
     "a wild start of one chain": ("burn_in", lambda size: in_chain(0, lambda c: c + size * (STEPS < 3), normal(4, 1000)), 8, 60),
     "a copied end": ("identical_chains", lambda n: np.where(n >= 1000 - STEPS, normal(1, 1000, seed=5), normal(4, 1000)), 4, 10),
+    "a wild end": ("far_end", lambda size: normal(4, 1000) + size * (STEPS > 990), 5, 9),
+    "chains in step": ("identical_chains", lambda size: normal(1, 1000) + size * normal(2, 1000, seed=1), 0.25, 0.1),
+    "a standstill": ("stuck_chain", lambda n: in_chain(0, lambda c: np.where(abs(STEPS - 300) < n / 2, 0.1, c), normal(4, 1000)), 40, 110),
     "a joint shift": ("joint", lambda size: in_chain(0, lambda c: c + size, normal(4, 2000, 100)), 0.03, 0.09),
     "modes": ("modes", lambda size: in_chain(0, lambda c: c + size, normal(4, 1000)), 2.5, 3.5),
     "a ridge": ("ridge", ridge, 0.14, 0.07),
@@ -234,7 +237,7 @@ def test_no_cause_is_invented_for_a_slow_run():
     [("pymc", "target_accept "), ("numpyro", "target_accept_prob"), ("cmdstanpy", "adapt_delta")],
 )
 def test_a_non_centred_model_is_not_told_to_non_centre(library, setting):
-    scale, offsets = np.exp(normal(4, 1000)), normal(4, 1000, 8, seed=1)
+    scale, offsets = np.exp(ar1(0.9, 4, 1000)), normal(4, 1000, 8, seed=1)
     draws = labelled(scale=scale, offset=offsets, effect=scale[..., None] * offsets)
     data = with_statistics(draws.assign_attrs(inference_library=library), diverging=scale < 0.1)
     finding = mcmcdiag.check(data).findings[0]

@@ -50,7 +50,8 @@ def _burn_in(context: click.Context, option: click.Parameter, text: str | None) 
 files = click.argument("files", metavar="FILE...", nargs=-1, required=True, callback=_expanded)
 selecting = _together(
     click.option(
-        *("--var", "var_names"),
+        "--var",
+        "var_names",
         multiple=True,
         metavar="NAME",
         callback=lambda context, option, names: names or None,
@@ -85,7 +86,8 @@ limiting = _together(
 )
 summarising = _together(
     click.option(
-        *("--prob", "probs"),
+        "--prob",
+        "probs",
         type=float,
         multiple=True,
         default=PROBS,

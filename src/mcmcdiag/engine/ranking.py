@@ -76,6 +76,12 @@ class Ranking:
         """Whether two draws are equal at any of every `run`-th rank, as a longer tie must be."""
         return np.asarray((self.ordered[:, 1::run] == self.ordered[:, :-1:run]).any(-1))
 
+    def standstills(self, length: int) -> tuple[Integers, Floats]:
+        """Cells and values of runs of equal draws: every run of twice that length, and none under it."""
+        values, places = self.ordered[:, ::length], self.positions[:, ::length].astype(np.int64)
+        cells, ranks = ((values[:, 1:] == values[:, :-1]) & (np.diff(places) == length)).nonzero()
+        return cells, values[cells, ranks]
+
     def left_quantiles(self, probs: Sequence[float]) -> Floats:
         """The ceil(S p)-th smallest draw, as (prob, cell)."""
         return self.at(np.array([[_left_rank(prob, self.size)] for prob in probs]))

@@ -8,6 +8,7 @@ import pandas as pd
 from mcmcdiag.engine.arrays import Floats
 
 _SHORTEST_RUN = 10
+"""Labels that start again more often than this are not those of runs joined end to end."""
 
 
 def disorder(labels: pd.Index, some_draws: Callable[[], Floats]) -> str | None:

@@ -16,6 +16,8 @@ from mcmcdiag.engine.series import Series
 _SHORTEST_BATCH = 4
 _TIMES_PER_BATCH = 4
 """Batches of 4 tau give 7/8 of an AR(1)'s tau."""
+_CHAIN_SCALE = 4
+"""Sixteen batches a half-chain give one chain's tau to a quarter."""
 _STEADY_DEGREES = 50
 """An estimate with this many degrees of freedom is good to a fifth."""
 
@@ -34,22 +36,26 @@ def spread(series: Series) -> tuple[Floats, Floats]:
 class Batches:
     """Some rows of a series, with each segment cut into 1, 2, 4, ... batches.
 
-    `late` takes only the second halves, which a far start has not disturbed.
+    `late` takes tau only from the second halves, which a far start has not disturbed.
     """
 
     def __init__(self, series: Series, rows: Integers, *, late: bool = False) -> None:
         n, used = series.segments.length, slice(late, None, 1 + late)
         offsets, variance = spread(series)
-        self._offsets, self._variance = offsets[rows, used], variance[rows]
-        self._centred = series.centred(rows, n)[:, used]
-        self._n_segments = self._offsets.shape[1]
+        self._offsets, self._variance = offsets[rows], variance[rows]
+        self._centred = series.centred(rows, n)
+        self._n_segments = self._offsets[:, used].shape[1]
         edges, sizes = _cuts(n)
         self._counts = 2 ** np.arange(len(sizes))
         self.lengths = n / self._counts
-        sums = np.add.reduceat(self._centred, edges, axis=-1)
+        sums = np.add.reduceat(self._centred[:, used], edges, axis=-1)
         self._squares = np.zeros((len(rows), len(sizes)))
+        self._by_segment, self._segment_degrees = np.zeros_like(sums), 1
         for scale in range(len(sizes) - 1, 0, -1):
-            self._squares[:, scale] = (np.square(sums).sum(1) / sizes[scale]).sum(-1)
+            by_segment = np.square(sums) / sizes[scale]
+            self._squares[:, scale] = by_segment.sum((1, 2))
+            if scale >= min(_CHAIN_SCALE, len(sizes) - 1):
+                self._by_segment, self._segment_degrees = by_segment, 2**scale - 1
             sums = sums[..., ::2] + sums[..., 1::2]
         self._squares /= self._variance[:, None]
 
@@ -78,6 +84,13 @@ class Batches:
         (starts,) = np.diff(chains, prepend=np.int8(2)).ravel().nonzero()
         stays = np.diff(starts, append=chains.size) * abs(chains.ravel()[starts])
         return np.maximum.reduceat(stays, starts.searchsorted(np.arange(len(rows)) * sides[0].size))
+
+    def by_chain(self) -> tuple[Floats, int]:
+        """Each chain's own tau, roughly, as (row, chain); and its degrees of freedom."""
+        n_chains = max(self._offsets.shape[1] // 2, 1)
+        squares = self._by_segment.reshape(len(self._variance), n_chains, -1).sum(-1)
+        degrees = self._segment_degrees * self._n_segments // n_chains
+        return squares / (degrees * self._variance[:, None]), degrees
 
     def within(self) -> tuple[Floats, Integers]:
         """One tau a row that disagreement between segments cannot raise, and its degrees of freedom.

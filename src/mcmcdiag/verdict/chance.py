@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mcmcdiag.engine.arrays import Flags, Floats, Integers
+from mcmcdiag.engine.draws import MIN_DRAWS
 from mcmcdiag.engine.series import Series, sample_variance
 from mcmcdiag.verdict.batches import Batches, spread
 from mcmcdiag.verdict.standard import RHAT_LIMIT, Standard
@@ -23,8 +24,9 @@ _HIDDEN_SLOWNESS = 3
 """A slow component of small weight looks like a shifted chain. So tau may be this many times its
 estimate, as long as the run would still be healthy."""
 _ESTIMATE_SLACK = 1.5
-"""Batches underestimate tau: by a third in half-chains of 7.5 tau, the shortest healthy ones."""
+"""Batches underestimate tau: by a fifth in the shortest healthy chains, and more in shorter ones."""
 
+_SLOWER_CHAIN_ALARMS = 0.001
 _OUTER_FIFTH, _STAY_IN_TIMES = 0.84, 1.2
 """At most 59% of any law lies 0.84 sd to one side, so a mean stay there is at most 1.2 tau."""
 _LUMPS = 1 / 7
@@ -56,16 +58,21 @@ def f_limit(degrees: int, noise_degrees: float, level: float) -> float:
     return float(1 / fdtri(noise_degrees, degrees, level))
 
 
-def _lumpy_variance_limit(degrees: int, level: float, lumps: Floats) -> Floats:
-    """A chi-squared limit, widened on the log scale for `lumps`: the kurtosis over the ESS."""
+def _lumpy_variance_limit(
+    degrees: int, level: float, lumps: Floats, unevenness: Floats | int = 1
+) -> Floats:
+    """A chi-squared limit, widened on the log scale for `lumps`: the kurtosis over the ESS.
+
+    `unevenness` divides the degrees of freedom, where a few chains make most of the variance.
+    """
     z, usual = math.sqrt(f_limit(1, math.inf, 2 * level)), 2 / degrees
     return np.asarray(
         f_limit(degrees, math.inf, level)
-        * np.exp(z * (np.sqrt(usual + _LUMPS * z**2 * lumps) - usual**0.5))
+        * np.exp(z * (np.sqrt(usual * unevenness + _LUMPS * z**2 * lumps) - usual**0.5))
     )
 
 
-def _lumpy_mean_limit(level: float, lumps: Floats) -> Floats:
+def lumpy_mean_limit(level: float, lumps: Floats) -> Floats:
     """The squared limit of a standardised mean, by a gamma law with the skewness of such visits."""
     z, skewness = math.sqrt(f_limit(1, math.inf, level)), np.maximum(1.5 * np.sqrt(lumps), 1e-6)
     return np.square(2 / skewness * ((1 + skewness * z / 6) ** 3 - 1))
@@ -80,6 +87,8 @@ class Contrast(NamedTuple):
     degrees: int
     n_draws: int
     """How many draws it averages."""
+    chain_share: float = 1
+    """How much of it one chain's offset can make."""
 
 
 def beyond_chance(
@@ -95,22 +104,37 @@ def beyond_chance(
     batches = Batches(series, rows, late=late)
     time, noise_degrees = batches.within()
     healthy_time = np.clip(_HIDDEN_SLOWNESS * time, _least_time(standard), standard.slowest_healthy)
+    slower = _slowest_chain(batches, standard)
     kinds, kind = np.unique(noise_degrees, return_inverse=True)
-    for flags, (value, _, level, degrees, n_draws) in zip(suspects, contrasts, strict=True):
+    for flags, (value, _, level, degrees, n_draws, chain_share) in zip(
+        suspects, contrasts, strict=True
+    ):
         own = np.array([f_limit(degrees, noise, level) for noise in kinds.tolist()])[kind]
         flags[rows] &= value[rows] > _ESTIMATE_SLACK * time * own
+        flags[rows] &= value[rows] > slower * chain_share * f_limit(1, math.inf, level)
         if flags.any():
             lumps = np.maximum(batches.kurtosis - 3, 0) * np.minimum(
                 np.maximum(time, healthy_time) / n_draws, 1
             )
             is_mean = degrees == 1
             limit = (
-                _lumpy_mean_limit(level, lumps)
+                lumpy_mean_limit(level, lumps)
                 if is_mean
                 else _lumpy_variance_limit(degrees, level, lumps)
             )
             flags[rows] &= value[rows] > healthy_time * limit
     return suspects
+
+
+def _slowest_chain(batches: Batches, standard: Standard) -> Floats:
+    """Its tau, as far as that is healthy, in the rows where it is clearly above the others'."""
+    times, degrees = batches.by_chain()
+    slowest = times.max(-1)
+    others = (times.sum(-1) - slowest) / (times.shape[1] - 1)
+    limit = f_limit(degrees, degrees * (times.shape[1] - 1), _SLOWER_CHAIN_ALARMS / times.shape[1])
+    return np.where(
+        slowest > limit * others, np.minimum(_ESTIMATE_SLACK * slowest, standard.longest_time), 0
+    )
 
 
 def _least_time(standard: Standard) -> float:
@@ -119,37 +143,64 @@ def _least_time(standard: Standard) -> float:
 
 def agreement(series: Series, standard: Standard, usable: Flags) -> Agreement:
     """Three contrasts: between all half-chains, of the oddest chain, and of first with second halves."""
-    level = standard.level(
-        _DISAGREEMENT_ALARMS, n_tests=2 * (2 + _ODD_CHAIN_SHARE)
-    )  # on the draws and on their fold
+    n_tests = 2 * (2 + _ODD_CHAIN_SHARE)  # on the draws and on their fold
+    level = standard.level(_DISAGREEMENT_ALARMS, n_tests)
     if standard.superchains is not None:
-        return _agreement_of_superchains(series, standard.superchains, level, usable)
+        apart, drifts = _agreement_of_superchains(series, standard.superchains, level, usable)
+        return Agreement(apart | _has_outlier(series, standard, level, usable), drifts)
     offsets, _ = spread(series)
     n_chains, n, size = standard.n_chains, series.segments.length, series.segments.size
     within, total = series.variances
-    fails_rhat = usable & (total > RHAT_LIMIT**2 * within)
-    shift = abs(offsets[:, ::2] + offsets[:, 1::2]).max(-1) / 2 * n_chains / (n_chains - 1)
+    fails_rhat, degrees = usable & (total > RHAT_LIMIT**2 * within), 2 * n_chains - 1
+    between = n * np.square(offsets).sum(-1) / degrees
     drift = 2 * offsets[:, ::2].sum(-1) / n_chains
-    between, odd, drifts = beyond_chance(
+    is_drift = usable & (abs(drift) > _MATERIAL_DRIFT)
+    apart, odd, drifts = beyond_chance(
         series,
         standard,
-        Contrast(
-            n * np.square(offsets).sum(-1) / (2 * n_chains - 1),
-            fails_rhat,
-            level,
-            2 * n_chains - 1,
-            size,
-        ),
-        Contrast(
-            np.square(shift) * 2 * n * (n_chains - 1) / n_chains,
-            fails_rhat | (usable & (shift > _MATERIAL_SHIFT)),
-            *(_ODD_CHAIN_SHARE * level / n_chains, 1, 2 * n),
-        ),
-        Contrast(
-            np.square(drift) * size / 4, usable & (abs(drift) > _MATERIAL_DRIFT), level, 1, size
-        ),
+        Contrast(between, fails_rhat, level, degrees, size, chain_share=1.5 / degrees),
+        _oddest_chain(series, offsets, level, usable, fails_rhat),
+        Contrast(np.square(drift) * size / 4, is_drift, level, 1, size, chain_share=1 / n_chains),
     )
-    return Agreement(between | odd, drifts)
+    return Agreement(apart | odd, drifts)
+
+
+def _oddest_chain(
+    series: Series, offsets: Floats, level: float, usable: Flags, fails_rhat: Flags
+) -> Contrast:
+    n_chains, n_draws = series.segments.count // 2, 2 * series.segments.length
+    share = (n_chains - 1) / n_chains
+    shift = abs(offsets[:, ::2] + offsets[:, 1::2]).max(-1) / 2 / share
+    is_material = fails_rhat | (usable & (shift > _MATERIAL_SHIFT))
+    return Contrast(
+        np.square(shift) * n_draws * share,
+        is_material,
+        _ODD_CHAIN_SHARE * level / n_chains,
+        1,
+        n_draws,
+        share,
+    )
+
+
+def _has_outlier(series: Series, standard: Standard, level: float, usable: Flags) -> Flags:
+    """Whether one chain lies further out than both its tau and the other chains' spread explain."""
+    if standard.n_draws < MIN_DRAWS:
+        return np.zeros_like(usable)
+    offsets = spread(series)[0]
+    oddest = _oddest_chain(series, offsets, level, usable, np.zeros_like(usable))
+    means = (offsets[:, ::2] + offsets[:, 1::2]) / 2
+    usual = np.median(np.square(means - np.median(means, -1, keepdims=True)), -1) / f_limit(
+        1, math.inf, 0.5
+    )
+    limit = (
+        _ESTIMATE_SLACK
+        * f_limit(1, standard.n_chains // 3 + 1, oddest.level)
+        * usual
+        * oddest.n_draws
+    )
+    return beyond_chance(
+        series, standard, oddest._replace(is_material=oddest.is_material & (oddest.value > limit))
+    )[0]
 
 
 def _agreement_of_superchains(
@@ -191,7 +242,13 @@ def is_inefficient(series: Series, standard: Standard, suspects: Flags) -> Flags
         ),
     ]
     lumps = batches.kurtosis * slowest / series.segments.size
-    beyond = [time > slowest * _lumpy_variance_limit(nu, level, lumps) for time, nu in scales]
+    own = batches.by_chain()[0]
+    unevenness = np.where(
+        _slowest_chain(batches, standard), np.square(own).mean(-1) / own.mean(-1) ** 2, 1
+    )
+    beyond = [
+        time > slowest * _lumpy_variance_limit(nu, level, lumps, unevenness) for time, nu in scales
+    ]
     flags[rows] = is_slow = np.any(beyond, axis=0)
     if not is_slow.all() and standard.superchains is None:
         # One long stall hardly shows in a variance. Healthy stays have a geometric law.

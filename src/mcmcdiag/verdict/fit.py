@@ -13,7 +13,7 @@ from mcmcdiag.runs.run import Run
 from mcmcdiag.runs.statistics import Statistics
 from mcmcdiag.verdict.block import Measure
 from mcmcdiag.verdict.findings import Outcome
-from mcmcdiag.verdict.measures import Measures, low_ess, n_stuck, r_hat
+from mcmcdiag.verdict.measures import Measures, low_ess, n_stuck
 from mcmcdiag.verdict.standard import Standard
 from mcmcdiag.words import counted, shortened, some_of
 
@@ -69,8 +69,7 @@ class Fit:
     @cached_property
     def disagrees(self) -> Flags:
         """By the calibrated tests, as far as the user has not loosened them."""
-        beyond_limit = self.measures[r_hat] > self.standard.rhat_limit
-        return self.measures.disagrees & (beyond_limit | (not self.standard.is_loosened))
+        return self.measures.disagrees_under(self.standard)
 
     @cached_property
     def troubled(self) -> Integers:

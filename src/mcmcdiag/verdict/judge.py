@@ -59,7 +59,9 @@ class Limits:
                 "superchain_ids must give at least two superchains, of two chains each."
             )
         return Standard(
-            *(n_cells, posterior.n_chains, posterior.n_draws),
+            n_cells,
+            posterior.n_chains,
+            posterior.n_draws,
             max_rhat=None if self.max_rhat is None else float(self.max_rhat),
             min_ess=None if self.min_ess is None else float(self.min_ess),
             max_divergences=int(self.max_divergences),
@@ -96,7 +98,9 @@ class Judge:
         density = self._measured_density(run.statistics)
         fit = partial(
             Fit,
-            *(run, self._standard, self._cells),
+            run,
+            self._standard,
+            self._cells,
             sample=self._sample,
             finished=finished,
             chain_labels=posterior.chain_labels,
@@ -194,8 +198,15 @@ def judgement(fit: Fit) -> Judgement:
     flags = fit.statistics.diverging
     diverging = flags[0][:, fit.statistics.kept] if flags is not None and len(flags) == 1 else None
     evidence = Evidence(
-        *(fit.standard, fit.cells, fit.measures, fit.outcomes, fit.chain_labels),
-        *(culprit, partner, diverging),
+        fit.standard,
+        fit.cells,
+        fit.measures,
+        fit.outcomes,
+        fit.chain_labels,
+        culprit,
+        partner,
+        diverging,
+        None if flags is None else int(np.count_nonzero(flags)),
     )
     return Judgement([_labelled(fit, outcome) for outcome in fit.outcomes], evidence)
 

@@ -45,6 +45,7 @@ class Evidence:
     partner: Trace | None
     diverging: Flags | None
     """As (chain, draw), in step with the traces."""
+    n_divergences: int | None
 
     @cached_property
     def causes(self) -> Integers:

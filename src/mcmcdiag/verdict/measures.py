@@ -170,6 +170,10 @@ class Measures:
         """Whether any test finds the chains apart, or drifting."""
         return self[apart_in_location] | self[apart_in_scale] | self[drifts]
 
+    def disagrees_under(self, standard: Standard) -> Flags:
+        """The same, as far as the user has not loosened the limit."""
+        return self.disagrees & ((self[r_hat] > standard.rhat_limit) | (not standard.is_loosened))
+
     def worst_first(self, cells: Integers, rhat_limit: float) -> Integers:
         """Stuck cells, then by R-hat as far as it is above the limit, then by ESS."""
         ess = np.fmin(self[ess_bulk][cells], self[ess_tail][cells])

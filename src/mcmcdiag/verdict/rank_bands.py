@@ -10,7 +10,7 @@ from mcmcdiag.engine.conventions import ARVIZ
 from mcmcdiag.engine.draws import Draws
 from mcmcdiag.engine.scratch import Scratch
 from mcmcdiag.verdict.batches import Batches
-from mcmcdiag.verdict.chance import f_limit
+from mcmcdiag.verdict.chance import f_limit, lumpy_mean_limit
 
 FALSE_ALARMS = 0.01
 _PROBS = np.arange(1, 40) / 40
@@ -41,5 +41,9 @@ def rank_band(cell: Floats) -> RankBand:
     times, degrees = Batches(series, np.arange(len(quantiles))).within()
     level = FALSE_ALARMS / (draws.n_chains * _INDEPENDENT_POINTS)
     limit = np.array([f_limit(1, noise, level) for noise in degrees.tolist()])
-    variance = share * (1 - share) * np.nan_to_num(times) / draws.n_draws * (1 - 1 / draws.n_chains)
+    per_draw = np.nan_to_num(times) / draws.n_draws
+    # A chain visits a tail only a few times, so its share there is skewed.
+    lumps = np.nan_to_num(per_draw * np.square(1 - 2 * share) / (share * (1 - share)))
+    limit *= lumpy_mean_limit(level, lumps) / f_limit(1, math.inf, level)
+    variance = share * (1 - share) * per_draw * (1 - 1 / draws.n_chains)
     return RankBand(share, below - share, np.sqrt(limit * variance) + math.ulp(1))

@@ -55,7 +55,12 @@ class Standard:
     @cached_property
     def slowest_healthy(self) -> float:
         """The longest autocorrelation time in a healthy run of this shape."""
-        return max(min(self.slowest_efficient, self.n_draws / _HEALTHY_LENGTH), 1.0)
+        return max(min(self.slowest_efficient, self.longest_time), 1.0)
+
+    @property
+    def longest_time(self) -> float:
+        """The longest autocorrelation time of any one healthy chain."""
+        return self.n_draws / _HEALTHY_LENGTH
 
     def level(self, false_alarms: float, n_tests: int = 1) -> float:
         """Share a rate of false alarms among all cells, and the tests of each (Bonferroni)."""

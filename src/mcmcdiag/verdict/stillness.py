@@ -13,20 +13,24 @@ _MIN_MOVES_TO_COMPARE = 20
 _RARE_MOVES = 1 / 10
 """Chains adapt apart, but acceptance rates between 0.1 and 1 are all in ordinary use."""
 _NARROW_VARIANCE = 1 / 1000
-"""Twenty moves of a random walk fall below this share of their usual variance under once in 1e12."""
+"""Of 400,000 random walks of twenty moves, none fell below fifty times this share of the median."""
 
 
 def stuck_chains(draws: Draws, standard: Standard, usable: Flags) -> Flags:
     """As (cell, chain)."""
     if draws.n_draws < MIN_DRAWS:
         return np.zeros((draws.n_cells, draws.n_chains), bool)
-    level = min(_IMPLAUSIBLE, standard.level(_FALSE_ALARMS))
+    level = _level(standard)
     stuck = _stand_still(draws, usable, level)
     if draws.n_draws > _MIN_MOVES_TO_COMPARE and standard.superchains is None:
         stuck |= _barely_move(draws) & usable[:, None]
         if len(tied := (usable & draws.ranking.has_ties(run=8)).nonzero()[0]):
             stuck[tied] |= _rarely_move(_moves(draws, tied), level)
     return stuck
+
+
+def _level(standard: Standard) -> float:
+    return min(_IMPLAUSIBLE, standard.level(_FALSE_ALARMS))
 
 
 def _chains(draws: Draws, cells: Integers) -> Floats:
@@ -49,6 +53,24 @@ def _rarely_move(moves: Floats, level: float) -> Flags:
     rare: Flags = round_trips < usual * _RARE_MOVES
     rare[rare] = pdtr(round_trips[rare], usual[rare]) < level / moves.shape[1]
     return rare
+
+
+def stalled_chains(draws: Draws, standard: Standard) -> Flags:
+    """A chain holds a value of its own for a tenth of the run, and longer than rejections explain."""
+    stuck = np.zeros((draws.n_cells, draws.n_chains), bool)
+    cells, values = draws.ranking.standstills(max(draws.n_draws // 20, _MIN_MOVES_TO_COMPARE // 2))
+    cells, first = np.unique(cells, return_index=True)
+    if len(cells):
+        counts = (_chains(draws, cells) == values[first, None, None]).sum(-1)
+        is_own = np.count_nonzero(counts, axis=-1) == 1
+        chance = draws.size * _stickiness(draws, cells) ** (counts.max(-1) - 1)
+        stuck[cells, counts.argmax(-1)] = is_own & (chance < _level(standard))
+    return stuck
+
+
+def _stickiness(draws: Draws, cells: Integers) -> Floats:
+    """The median chain's chance of staying put. Waits may be twice as long in places, hence the root."""
+    return np.asarray(np.sqrt(1 - np.median(_moves(draws, cells), -1) / (draws.n_draws - 1)))
 
 
 def _barely_move(draws: Draws) -> Flags:
@@ -82,14 +104,11 @@ def _stand_still(draws: Draws, usable: Flags, level: float) -> Flags:
 
 
 def _rejects_by_chance(draws: Draws, cells: Integers, still: Flags, level: float) -> Flags:
-    """Whether short half-chains could stand still just because the sampler often rejects.
-
-    The rate is the median chain's. Waits may be twice as long in some places, hence its root.
-    """
+    """Whether short half-chains could stand still just because the sampler often rejects."""
     from scipy.special import bdtrc
 
-    rate = 1 - np.median(_moves(draws, cells), -1) / (draws.n_draws - 1)
-    stays = np.sqrt(rate) ** (draws.halves.length - 1)
+    rate = _stickiness(draws, cells)
+    stays = rate ** (draws.halves.length - 1)
     chance = bdtrc(still.sum(-1) - 1, draws.halves.count, stays)
     return np.asarray((rate < 1) & (chance >= level))
 

@@ -67,7 +67,7 @@ class Watcher:
                 else max(self.every, _REST * (time.monotonic() - started))
             )
             if judgement is not None:
-                if self._has_ended or (judgement.ok and self._has_passed):
+                if self._has_ended or (_is_clean(judgement) and self._has_passed):
                     yield judgement
                     return
                 self._has_passed = judgement.ok
@@ -134,6 +134,12 @@ class Watcher:
         return time.monotonic() - self._moved_at > (
             self.patience or (usual if has_begun else math.inf)
         )
+
+
+def _is_clean(judgement: Judgement) -> bool:
+    """A run that is still going can afford to wait until no R-hat is unusually high."""
+    notes = (finding.facts for finding in judgement.findings if finding.topic == "rhat_by_chance")
+    return judgement.ok and all(note["count"] <= 2 * note["expected"] for note in notes)
 
 
 def _unconfirmed(judgement: Judgement) -> Judgement:

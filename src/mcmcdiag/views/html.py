@@ -92,7 +92,7 @@ def _variables(judgement: Judgement) -> str:
         ess = np.fmin(row.ess_bulk, row.ess_tail)
         return [rhat_text(row.r_hat, judgement.max_rhat), ess_text(ess), row.cause]
 
-    parts = [_row(["variable", *wording.VARIABLE_COLUMNS[1:]], style=" head")]
+    parts = [_row(["variable", *wording.value_columns(judgement)], style=" head")]
     for owner, variable in zip(owners.tolist(), frame.itertuples(), strict=False):
         cells = evidence.measures.worst_first(evidence.cells.of_variable(owner), judgement.max_rhat)
         cells = cells[np.argsort(evidence.causes[cells] < 0, kind="stable")]

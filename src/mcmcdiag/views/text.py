@@ -9,6 +9,7 @@ from mcmcdiag.views.tables import aligned
 from mcmcdiag.words import counted, ess_text, printable, rhat_text, shortened
 
 _WIDTH, _N_ROWS, _N_OTHERS, _N_NOTES = 80, 4, 3, 2
+_LABEL_HEAD = "variable (its worst cell)"
 _MARKS = {"fail": "x ", "undetermined": "? ", "note": "- "}
 
 
@@ -49,14 +50,10 @@ def _variables(judgement: Judgement) -> list[str]:
     rows, footnote = wording.failing_variables(judgement, _N_ROWS)
     if not rows:
         return []
-    room = _WIDTH - sum(
-        max(map(len, column)) + 2
-        for column in list(zip(wording.VARIABLE_COLUMNS, *rows, strict=True))[1:]
-    )
-    header = [
-        wording.VARIABLE_COLUMNS[0] if room >= 25 else "variable",
-        *wording.VARIABLE_COLUMNS[1:],
-    ]
+    heads = wording.value_columns(judgement)
+    columns = zip(heads, *(row[1:] for row in rows), strict=True)
+    room = _WIDTH - sum(max(map(len, column)) + 2 for column in columns)
+    header = [_LABEL_HEAD if room >= len(_LABEL_HEAD) else "variable", *heads]
     rows = [[shortened(printable(label), max(room, 18)), *rest] for label, *rest in rows]
     return [aligned([header, *rows], last_left=True), *[_wrapped(footnote)] * bool(footnote)]
 

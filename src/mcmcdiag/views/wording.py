@@ -48,6 +48,7 @@ def scope(judgement: Judgement) -> str:
         name = "R-hat" if judgement.evidence.standard.superchains is None else "Nested R-hat"
         words += f" {name} is at most {rhat_text(judgement.worst_rhat, judgement.max_rhat)}."
     words += f" ESS is at least {ess_text(judgement.lowest_ess)} (target {judgement.min_ess:.12g})."
+    words += " No draw diverged." * (judgement.evidence.n_divergences == 0)
     by_chance = (o.statement for o in judgement.evidence.outcomes if o.topic in _BY_CHANCE)
     return " ".join([words, *by_chance, _CAVEAT])
 
@@ -89,7 +90,14 @@ def failing_variables(judgement: Judgement, count: int) -> tuple[list[list[str]]
     return rows, (more + "* " * bool(rough := why_rough(judgement, worst)) + rough).strip()
 
 
-VARIABLE_COLUMNS = ["variable (its worst cell)", "failing", "R-hat", "ESS", "cause"]
+def value_columns(judgement: Judgement) -> list[str]:
+    """The heads of the columns beside a variable's name."""
+    return [
+        "failing",
+        "R-hat" if judgement.evidence.standard.superchains is None else "nested R-hat",
+        "ESS",
+        "cause",
+    ]
 
 
 def why_rough(judgement: Judgement, cells: Integers) -> str:
@@ -99,4 +107,5 @@ def why_rough(judgement: Judgement, cells: Integers) -> str:
         return ""
     (label,) = judgement.evidence.cells.labels(cells[reasons > 0][:1])
     why = _WHY_ROUGH[Reason(reasons[reasons > 0][0])]
-    return f"The ESS of {shortened(label, 24)} is rough, and NaN in the summary: {why}."
+    kind = "tail " if reasons[reasons > 0][0] == Reason.unvisited_region else ""
+    return f"The {kind}ESS of {shortened(label, 24)} is only a rough guess (table() gives NaN), as {why}."

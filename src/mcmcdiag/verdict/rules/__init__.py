@@ -23,6 +23,7 @@ RULES = (
     ridge.RULE,
     divergences.RULE,
     stuck.RULE,
+    start.FAR_END,
     sampler.RULE,
     mixing.RULE,
     joint.RULE,

@@ -13,6 +13,8 @@ _SURE_REAL_VALUES = 8
 """Eight unrelated numbers, even of only three digits, match once in 1e24."""
 _SURE_BITS = 50
 """Of coincidence, in discrete draws. A million pairs of stretches reach it once in 1e9."""
+_DRAWS_IN_STEP, _CLOSE = 50, 0.15
+"""Unrelated chains come this close, as a share of their steps, in 25 moves once in 1e20."""
 _SHORTEST = 8
 _CELLS_SUMMED, _VARIABLES_PROBED, _MAX_CANDIDATES = 32, 7, 4096
 
@@ -35,7 +37,7 @@ def _find(fit: Fit) -> Iterator[Outcome]:
         if len(firsts) > 1
     ]
     for shown, probe in probes:
-        if matches := _copied_ends(probe):
+        if matches := _copied_ends(probe) or _copied_ends(probe[:, ::-1]) or _in_step(probe):
             yield from _stated(fit, shown, np.array(matches), said_order=bool(disorder))
             return
 
@@ -66,6 +68,20 @@ def _copied_ends(probe: Floats) -> list[tuple[int, int, int]]:
     return matches
 
 
+def _in_step(probe: Floats) -> list[tuple[int, int, int]]:
+    """Chains with one seed and different starts draw together, without ever being equal."""
+    end = probe[:, -_DRAWS_IN_STEP:]
+    order = end.sum(-1).argsort(kind="stable")
+    end = end[order]
+    apart, moved = abs(end[1:] - end[:-1]).sum(-1), abs(end[1:, 1:] - end[1:, :-1]).sum(-1)
+    close = (apart < _CLOSE * moved).nonzero()[0]
+    return [
+        (order[i + 1], order[i], end.shape[1])
+        for i in close
+        if len(np.unique(end[i])) > _DRAWS_IN_STEP / 2
+    ]
+
+
 def _is_no_coincidence(stretch: Floats) -> bool:
     n_values, n_changes = len(np.unique(stretch)), int(np.count_nonzero(np.diff(stretch)))
     is_real = (stretch * 1024 % 1 != 0).any() and 4 * n_values > 3 * n_changes
@@ -82,14 +98,16 @@ def _stated(fit: Fit, cells: Integers, matches: Integers, *, said_order: bool) -
     if len(between):
         chains, length = np.unique(between[:, :2]), int(between[:, 2].max())
         extent = (
-            "throughout" if length == fit.standard.n_draws else f"for {counted(length, 'draw')}"
+            "throughout"
+            if length == fit.standard.n_draws
+            else f"for at least {counted(length, 'draw')}"
         )
         yield Outcome(
             "fail",
             "identical_chains",
             f"Some chains are copies of each other {extent}: {fit.named_chains(chains)}.",
             "Give each chain a seed of its own, and pass each once.",
-            cells,
+            cells=cells,
             chains=chains,
             facts={"draws": length},
         )
@@ -98,9 +116,9 @@ def _stated(fit: Fit, cells: Integers, matches: Integers, *, said_order: bool) -
         yield Outcome(
             "fail",
             "draw_order",
-            f"The last {counted(length, 'draw')} repeat earlier ones in {fit.named_chains(within[:, 0])}.",
+            f"{counted(length, 'draw')} stand twice in {fit.named_chains(within[:, 0])}.",
             "Pass each draw once, and use a new seed when you continue a run.",
-            cells,
+            cells=cells,
             chains=within[:, 0],
             facts={"draws": length},
         )

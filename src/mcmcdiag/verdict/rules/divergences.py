@@ -18,13 +18,18 @@ _MIN_DISTANCE = 0.3
 """Kolmogorov-Smirnov. Real funnels gave 0.5 and more. A wall in the density gave under 0.2, and at
 the wrong end, since trajectories that diverge start far from it."""
 _MIN_PLACES = 4
+"""With fewer, not even a distance of 1 is beyond chance among three cells."""
 _NARROWS = 0.4
-"""The spread of other cells in one fifth of the culprit's range, over that in the opposite fifth."""
+"""The spread of other cells in one fifth of the culprit's range, over that in the opposite fifth.
+Real funnels gave 0.03 to 0.3."""
 _SLOW_NECK = 0.2
 """The scale of a centred funnel has an ESS below this share of the draws. A non-centred one, whose
 derived effects narrow just as much, does not."""
+_SAME_SIGN = 0.98
+"""Exact but for rounding. Unrelated variables agree half of the time."""
 _SCALES_TRIED = 4
 _ONE_CHAIN = 0.9
+"""Of ten or more. Four like chains would share them so unevenly once in 8,000."""
 _NECK = "neck of a funnel"
 
 
@@ -51,8 +56,12 @@ def _find(fit: Fit) -> Iterator[Outcome]:
         funnel = _best_funnel(fit, place)
     if funnel and count <= fit.standard.max_divergences:
         yield Outcome(
-            *("fail", "funnel", _describe(fit, funnel), _remedy(fit, funnel)),
-            *(np.array([funnel.cell]), _NECK),
+            "fail",
+            "funnel",
+            _describe(fit, funnel),
+            _remedy(fit, funnel),
+            cells=np.array([funnel.cell]),
+            cause=_NECK,
             facts={"end": funnel.end, "ratio": funnel.ratio},
             pair=(funnel.cell, int(funnel.partners[0])),
         )
@@ -132,8 +141,24 @@ def _funnel(fit: Fit, cell: int) -> _Funnel | None:
             and (ratio := min(low / high, high / low)) < _NARROWS
             and not _follows(*ends)
         ):
+            if _has_offsets(values, draws[owners != owner], owners[owners != owner]):
+                continue
             found.append(_Funnel(cell, "low" if low < high else "high", cells[rows], ratio))
     return max(found, key=lambda funnel: (len(funnel.partners), -funnel.ratio), default=None)
+
+
+def _has_offsets(values: Floats, draws: Floats, owners: Integers) -> bool:
+    """Whether the values are another variable's, scaled and shifted or summed: already non-centred."""
+    steps = np.sign(np.diff(values, axis=0) if len(values) > 1 else values - np.median(values))
+    for owner in np.unique(owners):
+        other = draws[owners == owner].reshape(-1, values.shape[1])
+        for offsets in (np.diff(other, axis=0), other[1:], other):
+            if (
+                len(offsets) >= len(steps)
+                and np.mean(np.sign(offsets[: len(steps)]) == steps) > _SAME_SIGN
+            ):
+                return True
+    return False
 
 
 def _spread(values: Floats) -> Floats:
@@ -204,7 +229,17 @@ def _stated(fit: Fit, flags: Flags, place: _Place | None, funnel: _Funnel | None
     if funnel:
         advice, pair = _remedy(fit, funnel), (funnel.cell, int(funnel.partners[0]))
         facts |= {"end": funnel.end, "ratio": funnel.ratio}
-    return Outcome("fail", "divergences", statement, advice, cells, cause, chains, facts, pair)
+    return Outcome(
+        "fail",
+        "divergences",
+        statement,
+        advice,
+        cells=cells,
+        cause=cause,
+        chains=chains,
+        facts=facts,
+        pair=pair,
+    )
 
 
 RULE = Rule(_find)

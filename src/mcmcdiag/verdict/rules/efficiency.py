@@ -1,5 +1,6 @@
 """Too few effective draws, and whether more draws are all that it takes."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -16,7 +17,7 @@ from mcmcdiag.words import counted, rounded_up
 MIN_ESS_PER_CHAIN = 5
 """Chains that never mix still get an ESS of 1 to 2 each, so one near that cannot be extrapolated."""
 _COST_OF_ONE_CHAIN = 4
-"""Leaving out one of four slow, stationary chains raises the ESS this much under once in 100."""
+"""Leaving out one of four slow, stationary chains raised the ESS this much in none of 600 runs."""
 
 
 def _find(fit: Fit) -> Iterator[Outcome]:
@@ -46,8 +47,8 @@ def _find(fit: Fit) -> Iterator[Outcome]:
             chains = np.array([odd])
             advice = f"The cause is {fit.named_chains(chains)}: see where its trace lingers, and reparameterise there."
         elif fit.standard.superchains is not None:
-            facts["chains_needed"] = needed = rounded_up(fit.standard.n_chains * target / value)
-            advice = f"About {needed:,} chains should reach the target."
+            facts["chains_needed"] = needed = fit.standard.n_chains * math.ceil(target / value)
+            advice = f"{needed:,} chains should reach the target, and longer ones may."
         elif fit.standard.n_chains > MANY_CHAINS and measures[r_hat][worst] > BACKSTOP:
             advice = f"The chains are too short to mix. {TOO_SHORT_ADVICE}"
         elif value >= MIN_ESS_PER_CHAIN * fit.standard.n_chains:
@@ -57,7 +58,16 @@ def _find(fit: Fit) -> Iterator[Outcome]:
             )
         else:
             advice = "The chains are too short to tell how well they mix: run ten times as long, or reparameterise."
-    yield Outcome("fail", "low_ess", f"{statement}.", advice, cells, "low ESS", chains, facts)
+    yield Outcome(
+        "fail",
+        "low_ess",
+        f"{statement}.",
+        advice,
+        cells=cells,
+        cause="low ESS",
+        chains=chains,
+        facts=facts,
+    )
 
 
 def _as_setting(fit: Fit, needed: int) -> str:

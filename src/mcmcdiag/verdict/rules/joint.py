@@ -30,6 +30,8 @@ _CARRIED_OVER = 0.5
 """Beyond that gap, a slow component carries over at most half of a healthy run's chance offsets,
 unless it outlasts the chain."""
 _MAX_WHITENED, _DRAWS_PER_WHITENED = 96, 10
+_LEAST_ESS = 100
+"""In slower chains, the early draws' offsets outlast the gap."""
 _ROUNDING = 1e-10
 """Variance below this share is exact dependence, as in a simplex, and is not blown up."""
 _N_CHAINS_TRIED, _MIN_DRAWS = 4, 20
@@ -50,6 +52,8 @@ def _find(fit: Fit) -> Iterator[Outcome]:
         or standard.n_draws < _MIN_DRAWS
         or standard.superchains is not None
     ):
+        return
+    if len(fit.troubled) and np.nanmin(fit.measures.ess) < _LEAST_ESS:
         return
     n = int(_PART * standard.n_draws)
     n_whitened = min(_MAX_WHITENED, standard.n_chains * n // _DRAWS_PER_WHITENED)
@@ -96,7 +100,7 @@ def _shift(draws: Floats, n: int, standard: Standard, *, whiten: bool) -> _Shift
     others = np.array([np.median(np.delete(shifts, place)) for place in range(len(chains))])
     share = (n_chains - 1) / n_chains
     carried = np.clip(
-        2 * others, 0, _CARRIED_OVER * math.sqrt(n_cells * standard.slowest_healthy / n / share)
+        1.5 * others, 0, _CARRIED_OVER * math.sqrt(n_cells * standard.slowest_healthy / n / share)
     )
     excess = np.maximum(shifts - carried, 0)
     material = max(
@@ -129,7 +133,9 @@ def _stated(fit: Fit, shift: _Shift, *, whitened: bool) -> Outcome:
         f"No single cell shows it, but {fit.named_chains(chains)} lies {shift.size:.1f} sd from the "
         f"others in a combination of {fit.named(cells)}.",
         "Check that every chain had the same model and data, and run again with a longer warm-up.",
-        *(cells, "chains differ jointly", chains),
+        cells=cells,
+        cause="chains differ jointly",
+        chains=chains,
         facts={"shift": shift.size, "count": len(cells)},
         pair=(int(cells[0]), int(cells[1])) if whitened else None,
     )

@@ -29,7 +29,7 @@ BACKSTOP = 1.1
 _BACKSTOP_ALARMS = 0.01
 _CELLS_FOR_CHANCE = 256
 _CRAWLING_ESS = 8
-"""Of one chain alone. A random walk's is 3 at the median, and a healthy chain's 15 or more."""
+"""Of one chain alone. At the median, a random walk's is 2, and that of a chain of 15 tau is 19."""
 MANY_CHAINS = 16
 """More can be grouped into four superchains of four, or better."""
 
@@ -92,7 +92,9 @@ def _too_short(fit: Fit, cells: Integers) -> Outcome:
         "short_chains",
         f"The chains are too short to mix in {counted(len(cells), 'cell')}: R-hat reaches "
         f"{rhat_text(value, RHAT_LIMIT)} for {fit.label(cells[0])}.",
-        *(TOO_SHORT_ADVICE, cells, "chains too short"),
+        TOO_SHORT_ADVICE,
+        cells=cells,
+        cause="chains too short",
         facts={"count": len(cells), "r_hat": value},
     )
 
@@ -127,7 +129,13 @@ def _disagreement(fit: Fit, kind: str, cells: Integers, *, leads: bool) -> Outco
         statement = f"In {counted(len(cells), 'cell')}, {reaches}, above your limit of {limit:g}."
         advice = "The chains differ no more than their slow mixing explains, so sample for longer."
         return Outcome(
-            "fail", f"rhat_{kind}", statement, advice, cells, "R-hat above the limit", facts=facts
+            "fail",
+            f"rhat_{kind}",
+            statement,
+            advice,
+            cells=cells,
+            cause="R-hat above the limit",
+            facts=facts,
         )
     statement = f"The {who} {verb} in {counted(len(cells), 'cell')}"
     statement += (
@@ -149,7 +157,16 @@ def _disagreement(fit: Fit, kind: str, cells: Integers, *, leads: bool) -> Outco
         advice = "They have not settled: warm up for longer."
     else:
         advice = "Run again with a longer warm-up; if that does not help, reparameterise."
-    return Outcome("fail", f"rhat_{kind}", statement, advice, cells, cause, chains, facts)
+    return Outcome(
+        "fail",
+        f"rhat_{kind}",
+        statement,
+        advice,
+        cells=cells,
+        cause=cause,
+        chains=chains,
+        facts=facts,
+    )
 
 
 def _by_chance(fit: Fit, cells: Integers) -> Outcome:
@@ -179,9 +196,7 @@ def _expected_above_limit(fit: Fit) -> float:
 def _log_density(fit: Fit) -> Iterator[Outcome]:
     if (density := fit.log_density) is None:
         return
-    fails = density.disagrees & (
-        (density[r_hat] > fit.standard.rhat_limit) | (not fit.standard.is_loosened)
-    )
+    fails = density.disagrees_under(fit.standard)
     if fails.any():
         value = np.fmax.reduce(density[r_hat][fails])
         statement = f"The chains disagree in the log density, where R-hat is {rhat_text(value, RHAT_LIMIT)}."

@@ -52,10 +52,12 @@ def _find(fit: Fit) -> Iterator[Outcome]:
     yield Outcome(
         "fail",
         "ridge",
-        f"The data identify {at_least}{fit.named(cells[members])} only together: given the others, "
+        f"There is a ridge: {at_least}{fit.named(cells[members])} move only together: given the others, "
         f"one keeps just {width:.2g} of its sd.",
-        "Remove one of them, or constrain them, or sample the combination that is identified.",
-        *(cells[members], "on a ridge"),
+        "If they are parameters, the data identify them only together: remove one, constrain them, or "
+        "sample the combination.",
+        cells=cells[members],
+        cause="on a ridge",
         facts={
             "count": len(members),
             "width": width,

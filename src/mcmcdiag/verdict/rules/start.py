@@ -1,4 +1,4 @@
-"""A far start. Ranks hide it: ten wild draws in a thousand triple the sd and leave R-hat alone."""
+"""A far start or end. Ranks hide it: ten wild draws in a thousand triple the sd and leave R-hat alone."""
 
 import math
 from collections.abc import Iterator
@@ -43,7 +43,7 @@ def burn_in(block: Block) -> Integers:
     lower, median, upper = draws.ranking.left_quantiles((0.25, 0.5, 0.75))
     width = upper - lower
     shortest, longest = _early_window(block, level)
-    is_far = _all_start_far(block, level) | _one_starts_wild(chains, median, width, level)
+    is_far = _all_far(block, 0, level) | _one_starts_wild(chains, median, width, level)
     if len(rows := (block.usable & (is_far | (longest > 0))).nonzero()[0]):
         half = draws.n_draws // 2
         distance = abs(chains[rows, :, :half] - median[rows, None, None])
@@ -63,12 +63,27 @@ def burn_in(block: Block) -> Integers:
     return found
 
 
-def _all_start_far(block: Block, level: float) -> Flags:
-    """Fisher's combination of the first draws' two-sided ranks, which are uniform if stationary."""
+def runs_off(block: Block) -> Flags:
+    """Whether the last draws are as wild as a far start's would be."""
+    draws = block.draws
+    if draws.n_draws < _MIN_DRAWS:
+        return np.zeros(draws.n_cells, bool)
+    level = block.standard.level(_FALSE_ALARMS, n_tests=2 + 2 * len(_WINDOWS))
+    backward = draws.values.reshape(draws.n_cells, draws.n_chains, draws.n_draws)[..., ::-1]
+    lower, median, upper = draws.ranking.left_quantiles((0.25, 0.5, 0.75))
+    all_wild = (abs(backward[..., 0] - median[:, None]) > _WILD * (upper - lower)[:, None]).all(-1)
+    is_far = all_wild & _all_far(block, draws.n_draws - 1, level) if all_wild.any() else all_wild
+    return np.asarray(
+        block.usable & (is_far | _one_starts_wild(backward, median, upper - lower, level))
+    )
+
+
+def _all_far(block: Block, draw: int, level: float) -> Flags:
+    """Fisher's combination of the chains' two-sided ranks at one draw, which are uniform if stationary."""
     from scipy.special import ndtr
 
     draws = block.draws
-    combined = -np.log(2 * ndtr(-abs(draws.scores.at(draws.chains.starts)))).mean(-1)
+    combined = -np.log(2 * ndtr(-abs(draws.scores.at(draws.chains.starts + draw)))).mean(-1)
     # The chains of a superchain share a start, which need only be typical.
     members = block.standard.superchains
     n_starts = draws.n_chains if members is None else len(members)
@@ -94,7 +109,12 @@ def _early_window(block: Block, level: float) -> Integers:
             is_start, count = block.usable & (abs(mean) > _CURVED * abs(gap)), n_chains * length
             contrasts.append(
                 Contrast(
-                    np.square(mean) * count, is_start, level * n_chains / draws.n_chains, 1, count
+                    np.square(mean) * count,
+                    is_start,
+                    level * n_chains / draws.n_chains,
+                    1,
+                    count,
+                    1 / n_chains,
                 )
             )
             lengths.append(length)
@@ -144,7 +164,7 @@ def _find(fit: Fit) -> Iterator[Outcome]:
         first = Draws(fit.draws(cells[:N_SUSPECTS]), PAPER, Scratch())
         with np.errstate(all="ignore"):
             effects = np.nan_to_num(
-                _effect(first, count, np.arange(first.n_cells))[0], nan=1, posinf=1e9
+                _effect(first, count, np.arange(first.n_cells))[0], nan=1, posinf=1
             )
         cells[:N_SUSPECTS], inflation = (
             cells[:N_SUSPECTS][np.argsort(-effects, kind="stable")],
@@ -164,7 +184,12 @@ def _find(fit: Fit) -> Iterator[Outcome]:
         advice += ", and sample for longer." if rest[low_ess].any() else "."
     is_cause = rest is not None or inflation > _OVERWHELMING_SD
     yield Outcome(
-        *("fail", "burn_in", f"{statement}.", advice, cells, "burn-in left in"),
+        "fail",
+        "burn_in",
+        f"{statement}.",
+        advice,
+        cells=cells,
+        cause="burn-in left in",
         facts={"draws": count, "count": len(cells), "sd_ratio": inflation},
         is_symptom=not is_cause,
     )
@@ -183,4 +208,17 @@ def _cure(fit: Fit, draws: Floats, least: int) -> tuple[int, Measures | None]:
     return first, None
 
 
-RULE = Rule(_find, (burn_in,))
+def _find_far_end(fit: Fit) -> Iterator[Outcome]:
+    if len(cells := fit.worst_first(fit.measures[runs_off])):
+        yield Outcome(
+            "fail",
+            "far_end",
+            f"The last draws lie far from all the others in {fit.named(cells)}.",
+            "Look at the trace: the run blew up, or found a new region, or its end was never written.",
+            cells=cells,
+            cause="wild last draws",
+            facts={"count": len(cells)},
+        )
+
+
+RULE, FAR_END = Rule(_find, (burn_in,)), Rule(_find_far_end, (runs_off,))

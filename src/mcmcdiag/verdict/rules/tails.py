@@ -50,7 +50,7 @@ def _find(fit: Fit) -> Iterator[Outcome]:
             f"Heavy tails (Pareto k up to {np.nanmax(shapes):.2f}) make the mean's MCSE unreliable "
             f"in {at_least}{fit.named(cells)}.",
             "Use quantiles.",
-            cells,
+            cells=cells,
             facts={"count": count, "pareto_k": np.nanmax(shapes)},
         )
 

@@ -96,7 +96,8 @@ def _cells(fit: Fit, is_padded: bool) -> Iterator[Outcome]:
             "nonfinite",
             f"NaN or infinite draws leave {fit.named(nonfinite)} unjudged.",
             "Look for overflow or undefined values in the model, or leave those variables out.",
-            *(nonfinite, "NaN or infinite draws"),
+            cells=nonfinite,
+            cause="NaN or infinite draws",
             facts={"count": len(nonfinite)},
         )
     constant = (reason == Reason.constant).nonzero()[0]
