@@ -1,7 +1,7 @@
 """Runs whose truth is known: healthy kinds, and kinds with one planted fault.
 
 Each kind takes a random generator and gives draws as (chain, draw, cell). Healthy chains start in
-their stationary law, are at least 15 autocorrelation times long, and have a true ESS of 650 or more.
+their stationary law, are at least 15 autocorrelation times long, and have a true ESS from 650.
 """
 
 from functools import partial
@@ -45,7 +45,7 @@ def metropolis(rng, n_chains, n_draws, n_cells, step=2.4):
 
 
 def hmc(rng, n_chains, n_draws, n_cells, n_steps=8):
-    """Leapfrog with a Metropolis step, on normal cells whose scales make some turn half-way round."""
+    """Leapfrog with a Metropolis step, on normal cells of which some turn half-way round."""
     scale = np.linspace(0.7, 2, n_cells)
     draws = np.empty((n_draws, n_chains, n_cells))
     here = scale * rng.standard_normal(draws.shape[1:])

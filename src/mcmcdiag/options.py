@@ -89,7 +89,7 @@ def workers() -> int:
 
 @cache
 def _usable_cpus() -> int:
-    """Dask knows this too, but importing it makes xarray import much more, for a third of a second."""
+    """Dask knows this too, but importing it makes xarray import much more, for 0.3 s."""
     cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     for files in _quota_files():
         with contextlib.suppress(OSError, ValueError):  # no such limit, or "max"

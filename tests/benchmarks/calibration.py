@@ -39,7 +39,7 @@ def others_fail(report, data):
 
 
 def rates(name, make, runs=RUNS):
-    """The number of runs; the shares that we, ArviZ and CmdStan do not pass; and our first topics."""
+    """The number of runs; the shares that we, ArviZ and CmdStan fail; and our first topics."""
     outcomes, topics, end = [], Counter(), time.monotonic() + SECONDS_A_KIND
     while len(outcomes) < runs and (time.monotonic() < end or len(outcomes) < FEWEST_RUNS):
         report, data = checked(make(seeded(name, len(outcomes))))

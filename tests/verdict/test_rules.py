@@ -82,34 +82,96 @@ def narrow(n_steps):
 
 
 RULES = {
-    "a shifted chain": ("rhat_location", lambda size: in_chain(0, lambda c: c + size, normal(4, 10_000)), 0.25, 0.4),
-    "one far chain among many": ("rhat_location", lambda size: in_chain(0, lambda c: c + size, normal(512, 400)), 0.8, 1.3),
-    "a narrow chain": ("rhat_scale", lambda size: in_chain(0, lambda c: c * size, normal(4, 1000)), 0.85, 0.6),
-    "a shared drift": ("rhat_drift", lambda size: normal(64, 1000) + size * STEPS / 1000, 0.34, 0.46),
+    "a shifted chain": (
+        "rhat_location",
+        lambda size: in_chain(0, lambda c: c + size, normal(4, 10_000)),
+        0.25,
+        0.4,
+    ),
+    "one far chain among many": (
+        "rhat_location",
+        lambda size: in_chain(0, lambda c: c + size, normal(512, 400)),
+        0.8,
+        1.3,
+    ),
+    "a narrow chain": (
+        "rhat_scale",
+        lambda size: in_chain(0, lambda c: c * size, normal(4, 1000)),
+        0.85,
+        0.6,
+    ),
+    "a shared drift": (
+        "rhat_drift",
+        lambda size: normal(64, 1000) + size * STEPS / 1000,
+        0.34,
+        0.46,
+    ),
     "the backstop": ("short_chains", lambda phi: ar1(phi, 512, 100), 0.75, 0.87),
     "bulk ESS": ("low_ess", lambda phi: ar1(phi, 4, 1000), 0.75, 0.88),
     "tail ESS alone": ("low_ess", slow_tail, 1, 25),
     "a far start": ("burn_in", lambda size: normal(64, 1000) + size * (STEPS < 3), 6, 11),
-    "a wild start of one chain": ("burn_in", lambda size: in_chain(0, lambda c: c + size * (STEPS < 3), normal(4, 1000)), 8, 60),
-    "a copied end": ("identical_chains", lambda n: np.where(n >= 1000 - STEPS, normal(1, 1000, seed=5), normal(4, 1000)), 4, 10),
+    "a wild start of one chain": (
+        "burn_in",
+        lambda size: in_chain(0, lambda c: c + size * (STEPS < 3), normal(4, 1000)),
+        8,
+        60,
+    ),
+    "a copied end": (
+        "identical_chains",
+        lambda n: np.where(n >= 1000 - STEPS, normal(1, 1000, seed=5), normal(4, 1000)),
+        4,
+        10,
+    ),
     "a wild end": ("far_end", lambda size: normal(4, 1000) + size * (STEPS > 990), 5, 9),
-    "chains in step": ("identical_chains", lambda size: normal(1, 1000) + size * normal(2, 1000, seed=1), 0.25, 0.1),
-    "a standstill": ("stuck_chain", lambda n: in_chain(0, lambda c: np.where(abs(STEPS - 300) < n / 2, 0.1, c), normal(4, 1000)), 40, 110),
-    "a joint shift": ("joint", lambda size: in_chain(0, lambda c: c + size, normal(4, 2000, 100)), 0.03, 0.09),
+    "chains in step": (
+        "identical_chains",
+        lambda size: normal(1, 1000) + size * normal(2, 1000, seed=1),
+        0.25,
+        0.1,
+    ),
+    "a standstill": (
+        "stuck_chain",
+        lambda n: in_chain(
+            0, lambda c: np.where(abs(STEPS - 300) < n / 2, 0.1, c), normal(4, 1000)
+        ),
+        40,
+        110,
+    ),
+    "a joint shift": (
+        "joint",
+        lambda size: in_chain(0, lambda c: c + size, normal(4, 2000, 100)),
+        0.03,
+        0.09,
+    ),
     "modes": ("modes", lambda size: in_chain(0, lambda c: c + size, normal(4, 1000)), 2.5, 3.5),
     "a ridge": ("ridge", ridge, 0.14, 0.07),
     "a funnel": ("funnel", funnel, 0.2, 0.5),
     "rare moves": ("stuck_chain", moving_every, 8, 13),
-    "small moves": ("stuck_chain", lambda size: in_chain(3, lambda c: c * size, normal(256, 400)), 0.045, 0.022),
+    "small moves": (
+        "stuck_chain",
+        lambda size: in_chain(3, lambda c: c * size, normal(256, 400)),
+        0.045,
+        0.022,
+    ),
     "standing still": ("stuck_chain", standing_still, 0.025, 0.05),
     "the right tail": ("heavy_tails", pareto_tail, 0.4, 0.6),
     "the left tail": ("heavy_tails", lambda k: -pareto_tail(k), 0.4, 0.6),
-    "E-BFMI": ("e_bfmi", lambda f: with_statistics(labelled(x=normal(4, 20_000, seed=3)), energy=energy_with(f)), 0.34, 0.26),
-    "the log density": ("log_density", lambda size: with_statistics(lp=in_chain(0, lambda c: c + size, normal(4, 1000))), 0.2, 0.6),
+    "E-BFMI": (
+        "e_bfmi",
+        lambda f: with_statistics(labelled(x=normal(4, 20_000, seed=3)), energy=energy_with(f)),
+        0.34,
+        0.26,
+    ),
+    "the log density": (
+        "log_density",
+        lambda size: with_statistics(lp=in_chain(0, lambda c: c + size, normal(4, 1000))),
+        0.2,
+        0.6,
+    ),
     "rounding": ("all_constant", narrow, 20, 14),
     "few chains": ("few_chains", lambda n: normal(n, 1000), 4, 3),
     "too few draws": ("too_few_draws", lambda n: normal(4, n), 4, 3),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("rule", RULES)

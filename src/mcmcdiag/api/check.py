@@ -27,8 +27,8 @@ def check(
     """Can this fit be used? A verdict, with the likeliest cause of any trouble and a next step.
 
     It allows for the number of cells and chains, so a large healthy fit passes. What cannot be
-    judged is undetermined, never a pass. A pass means that no problem was found, not that the chains
-    converged. Pass the whole tree or file, so that the sampler's statistics are seen.
+    judged is undetermined, never a pass. A pass means that no problem was found, not that the
+    chains converged. Pass the whole tree or file, so that the sampler's statistics are seen.
 
     Parameters
     ----------

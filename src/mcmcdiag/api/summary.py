@@ -30,8 +30,8 @@ def summary(
 ) -> Result:
     """Estimates and their diagnostics for every cell, from one pass, on a new dim ``summary``.
 
-    By default its labels are ``mean sd q5 q50 q95 r_hat ess_bulk ess_tail mcse_mean mcse_sd mcse_q5 mcse_q50
-    mcse_q95``. The first five are given for any cell whose draws are finite.
+    By default its labels are ``mean sd q5 q50 q95 r_hat ess_bulk ess_tail mcse_mean mcse_sd
+    mcse_q5 mcse_q50 mcse_q95``. The first five are given for any cell whose draws are finite.
 
     Parameters
     ----------

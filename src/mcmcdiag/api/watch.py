@@ -45,7 +45,7 @@ def watch(
         The seconds between looks at how far the run has got.
     patience : float, optional
         After this many seconds with no new draw, the run counts as ended. By default there is no
-        limit before the first draw, and then 120 times `every` or 20 times the longest pause so far.
+        limit before the first draw, and then 120 times `every` or 20 times the longest pause.
     {shared}
 
     Returns

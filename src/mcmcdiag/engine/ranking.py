@@ -77,7 +77,7 @@ class Ranking:
         return np.asarray((self.ordered[:, 1::run] == self.ordered[:, :-1:run]).any(-1))
 
     def standstills(self, length: int) -> tuple[Integers, Floats]:
-        """Cells and values of runs of equal draws: every run of twice that length, and none under it."""
+        """Cells and values of runs of equal draws: all of twice that length, and none under it."""
         values, places = self.ordered[:, ::length], self.positions[:, ::length].astype(np.int64)
         cells, ranks = ((values[:, 1:] == values[:, :-1]) & (np.diff(places) == length)).nonzero()
         return cells, values[cells, ranks]

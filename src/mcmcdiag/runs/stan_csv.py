@@ -161,7 +161,7 @@ class StanCSV:
 
     def _parsed(self, rows: dict[int, bytes]) -> Floats:
         with contextlib.suppress(ValueError):
-            # A mark after each row shows that all have the right length, sooner than counting would.
+            # A mark after each row checks their lengths, sooner than counting commas would.
             marked = _numbers(f"{_MARK}\n".encode().join([*rows.values(), b""]))
             table = marked.reshape(len(rows), len(self.columns) + 1)
             if np.isclose(table[:, -1], _MARK, atol=0).all():

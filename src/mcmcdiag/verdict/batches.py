@@ -1,7 +1,7 @@
 """How much the means of batches of draws vary, at every length of batch.
 
 If a series has autocorrelation time tau, then the means of long batches of b draws have variance
-tau / b, in units of one draw's. Shorter batches vary less. So every length gives a lower estimate of
+tau / b, in units of one draw's. Shorter batches vary less. So each length gives a low estimate of
 tau with a known chi-squared law, and a slow component of small weight shows at the long ones.
 """
 
@@ -68,7 +68,7 @@ class Batches:
         return np.asarray(fourth / np.square(self._variance))
 
     def overall(self) -> tuple[Floats, Integers]:
-        """tau from all batches about the grand mean, as (row, length); and its degrees of freedom."""
+        """tau about the grand mean, as (row, length); and its degrees of freedom."""
         between = self.lengths[0] * np.square(self._offsets).sum(-1, keepdims=True)
         degrees = self._n_segments * self._counts - 1
         return (self._squares + between) / degrees, degrees
@@ -93,7 +93,7 @@ class Batches:
         return squares / (degrees * self._variance[:, None]), degrees
 
     def within(self) -> tuple[Floats, Integers]:
-        """One tau a row that disagreement between segments cannot raise, and its degrees of freedom.
+        """One tau a row that disagreement cannot raise, and its degrees of freedom.
 
         It is the largest estimate among the steady ones and those from batches that are not yet
         several times as long as it.

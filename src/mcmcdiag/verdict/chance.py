@@ -24,7 +24,7 @@ _HIDDEN_SLOWNESS = 3
 """A slow component of small weight looks like a shifted chain. So tau may be this many times its
 estimate, as long as the run would still be healthy."""
 _ESTIMATE_SLACK = 1.5
-"""Batches underestimate tau: by a fifth in the shortest healthy chains, and more in shorter ones."""
+"""Batches underestimate tau: by a fifth in the shortest healthy chains, and more beyond."""
 
 _SLOWER_CHAIN_ALARMS = 0.001
 _OUTER_FIFTH, _STAY_IN_TIMES = 0.84, 1.2
@@ -142,7 +142,7 @@ def _least_time(standard: Standard) -> float:
 
 
 def agreement(series: Series, standard: Standard, usable: Flags) -> Agreement:
-    """Three contrasts: between all half-chains, of the oddest chain, and of first with second halves."""
+    """Contrasts of all half-chains, of the oddest chain, and of first with second halves."""
     n_tests = 2 * (2 + _ODD_CHAIN_SHARE)  # on the draws and on their fold
     level = standard.level(_DISAGREEMENT_ALARMS, n_tests)
     if standard.superchains is not None:

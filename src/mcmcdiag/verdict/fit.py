@@ -134,7 +134,7 @@ class Fit:
 def sample_of(cells: CellIndex, draws_per_cell: int, most: int = 1000) -> Integers:
     """Cells for the rules that look across cells, the smallest variables' first.
 
-    Small variables, where scales and intercepts are, count whole. Larger ones share the rest evenly.
+    Small variables, where scales and intercepts are, count whole. Larger ones share the rest.
     """
     room = int(np.clip(_SAMPLE_DRAWS // max(draws_per_cell, 1), 2, most))
     sizes, chosen = np.diff(cells.starts), [np.empty(0, np.int64)]

@@ -56,7 +56,7 @@ def _rarely_move(moves: Floats, level: float) -> Flags:
 
 
 def stalled_chains(draws: Draws, standard: Standard) -> Flags:
-    """A chain holds a value of its own for a tenth of the run, and longer than rejections explain."""
+    """A chain holds a value of its own for a tenth of the run, beyond what rejections explain."""
     stuck = np.zeros((draws.n_cells, draws.n_chains), bool)
     cells, values = draws.ranking.standstills(max(draws.n_draws // 20, _MIN_MOVES_TO_COMPARE // 2))
     cells, first = np.unique(cells, return_index=True)
@@ -69,7 +69,7 @@ def stalled_chains(draws: Draws, standard: Standard) -> Flags:
 
 
 def _stickiness(draws: Draws, cells: Integers) -> Floats:
-    """The median chain's chance of staying put. Waits may be twice as long in places, hence the root."""
+    """The median chain's chance of staying put. Waits may double in places, hence the root."""
     return np.asarray(np.sqrt(1 - np.median(_moves(draws, cells), -1) / (draws.n_draws - 1)))
 
 

@@ -102,8 +102,8 @@ def _overview(axes: Axes, judgement: Judgement) -> None:
             size, alpha = (6, 0.85) if count < 300 else (3, 0.5) if count < 10_000 else (1.5, 0.3)
             axes.plot(
                 *(ess[cells], values[cells], marker),
-                color=colour, markersize=size + 2 * (gid == "failing"), markeredgewidth=0, alpha=alpha,
-                rasterized=count > 2000, gid=gid,
+                color=colour, markersize=size + 2 * (gid == "failing"), markeredgewidth=0,
+                alpha=alpha, rasterized=count > 2000, gid=gid,
             )  # fmt: skip
     for owner, colour in zip(named, _COLOURS, strict=False):
         _key(axes, shortened(printable(str(evidence.cells.names[owner])), 20), "o", colour)

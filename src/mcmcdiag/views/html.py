@@ -24,13 +24,15 @@ _STYLE = """<style>
 .mcmcdiag .undetermined { --tone: #8a6d00 } .mcmcdiag .note { --tone: #8888 }
 .mcmcdiag .symptom { padding: 0 .7em; background: none }
 .mcmcdiag .rows { margin: .8em 0; font-variant-numeric: tabular-nums; overflow-x: auto }
-.mcmcdiag .row { display: grid; grid-template-columns: minmax(9em, 3fr) 7em 4em 5em minmax(8em, 3fr);
+.mcmcdiag .row { display: grid;
+  grid-template-columns: minmax(9em, 3fr) 7em 4em 5em minmax(8em, 3fr);
   gap: 0 1em; padding: .25em .4em; border-bottom: 1px solid #8885 }
 .mcmcdiag .row > :not(:first-child, :last-child) { text-align: right }
 .mcmcdiag .head { font-weight: 600 } .mcmcdiag summary.row { cursor: pointer }
 .mcmcdiag summary > :first-child::before { content: "\\25B8  " }
 .mcmcdiag [open] > summary > :first-child::before { content: "\\25BE  " }
-.mcmcdiag details > div { background: #8881 } .mcmcdiag details > div > :first-child { padding-left: 1.5em }
+.mcmcdiag details > div { background: #8881 }
+.mcmcdiag details > div > :first-child { padding-left: 1.5em }
 </style>"""
 
 
@@ -117,6 +119,6 @@ def _image(judgement: Judgement) -> str:
     png = io.BytesIO()
     draw(judgement).savefig(png, format="png", dpi=140)
     return (
-        '<img alt="R-hat against ESS by variable, and the trace and ranks of the likeliest culprit" '
+        '<img alt="R-hat against ESS by variable, and the trace and ranks of the culprit" '
         f'src="data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}">'
     )

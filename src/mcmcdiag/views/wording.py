@@ -108,4 +108,7 @@ def why_rough(judgement: Judgement, cells: Integers) -> str:
     (label,) = judgement.evidence.cells.labels(cells[reasons > 0][:1])
     why = _WHY_ROUGH[Reason(reasons[reasons > 0][0])]
     kind = "tail " if reasons[reasons > 0][0] == Reason.unvisited_region else ""
-    return f"The {kind}ESS of {shortened(label, 24)} is only a rough guess (table() gives NaN), as {why}."
+    return (
+        f"The {kind}ESS of {shortened(label, 24)} is only a rough guess (table() gives NaN), "
+        f"as {why}."
+    )

@@ -14,7 +14,7 @@ _SURE_REAL_VALUES = 8
 _SURE_BITS = 50
 """Of coincidence, in discrete draws. A million pairs of stretches reach it once in 1e9."""
 _DRAWS_IN_STEP, _CLOSE = 50, 0.15
-"""Unrelated chains come this close, as a share of their steps, in 25 moves once in 1e20."""
+"""Unrelated chains come this close, as a share of their steps, in 25 moves under once in 1e12."""
 _SHORTEST = 8
 _CELLS_SUMMED, _VARIABLES_PROBED, _MAX_CANDIDATES = 32, 7, 4096
 
@@ -43,7 +43,7 @@ def _find(fit: Fit) -> Iterator[Outcome]:
 
 
 def _copied_ends(probe: Floats) -> list[tuple[int, int, int]]:
-    """Each chain whose last draws stand elsewhere too: that chain, the other, and how many draws."""
+    """Each chain whose last draws stand elsewhere too: that chain, the other, and how many."""
     n_chains, n_draws = probe.shape
     flat, ends = probe.ravel(), np.arange(1, n_chains + 1) * n_draws - 1
     places = np.isin(flat, flat[ends]).nonzero()[0]
@@ -73,7 +73,9 @@ def _in_step(probe: Floats) -> list[tuple[int, int, int]]:
     end = probe[:, -_DRAWS_IN_STEP:]
     order = end.sum(-1).argsort(kind="stable")
     end = end[order]
-    apart, moved = abs(end[1:] - end[:-1]).sum(-1), abs(end[1:, 1:] - end[1:, :-1]).sum(-1)
+    apart = abs(end[1:] - end[:-1]).sum(-1)
+    # Antithetic chains take long steps, but are nearly back after two.
+    moved = np.minimum(*(abs(end[1:, lag:] - end[1:, :-lag]).sum(-1) for lag in (1, 2)))
     close = (apart < _CLOSE * moved).nonzero()[0]
     return [
         (order[i + 1], order[i], end.shape[1])
@@ -85,7 +87,7 @@ def _in_step(probe: Floats) -> list[tuple[int, int, int]]:
 def _is_no_coincidence(stretch: Floats) -> bool:
     n_values, n_changes = len(np.unique(stretch)), int(np.count_nonzero(np.diff(stretch)))
     is_real = (stretch * 1024 % 1 != 0).any() and 4 * n_values > 3 * n_changes
-    # A new value, and whichever is rarer of moving and staying, each has a chance of at most a half.
+    # A new value, or the rarer of moving and staying, has a chance of at most a half.
     bits = max(n_values, min(n_changes, len(stretch) - 1 - n_changes))
     return bool(bits >= _SURE_BITS or (is_real and n_values >= _SURE_REAL_VALUES))
 

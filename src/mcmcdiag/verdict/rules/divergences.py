@@ -107,7 +107,7 @@ def _place(fit: Fit, diverging: Flags) -> _Place | None:
     )
     distances = np.array([(steps[1:] - up_to).max(-1), (below - steps[:-1]).max(-1)])
     end, best = np.unravel_index(distances.argmax(), distances.shape)
-    # They cluster in time, so only separate bursts count as independent (Dvoretzky-Kiefer-Wolfowitz).
+    # They cluster in time, so only separate bursts count (Dvoretzky-Kiefer-Wolfowitz).
     n_bursts = min(n, np.count_nonzero(np.diff(diverging.astype(int), prepend=0) > 0))
     by_chance = math.sqrt(math.log(2 * len(np.unique(cells)) / _FALSE_LOCATIONS) / (2 * n_bursts))
     if distances[end, best] < max(_MIN_DISTANCE, by_chance):
@@ -116,7 +116,7 @@ def _place(fit: Fit, diverging: Flags) -> _Place | None:
 
 
 def _funnel(fit: Fit, cell: int) -> _Funnel | None:
-    """The variable whose cells draw together at one end of this slow cell's range, if there is one."""
+    """The variable whose cells draw together at one end of this slow cell's range, if any."""
     size = fit.standard.n_chains * fit.standard.n_draws
     if (
         size < 100
@@ -148,7 +148,7 @@ def _funnel(fit: Fit, cell: int) -> _Funnel | None:
 
 
 def _has_offsets(values: Floats, draws: Floats, owners: Integers) -> bool:
-    """Whether the values are another variable's, scaled and shifted or summed: already non-centred."""
+    """Whether the values are another variable's, scaled: the model is then non-centred."""
     steps = np.sign(np.diff(values, axis=0) if len(values) > 1 else values - np.median(values))
     for owner in np.unique(owners):
         other = draws[owners == owner].reshape(-1, values.shape[1])
@@ -166,7 +166,7 @@ def _spread(values: Floats) -> Floats:
 
 
 def _follows(low: Floats, high: Floats) -> bool:
-    """Whether the values move with the cell, as its own logarithm or a share does, and do not just spread."""
+    """Whether the values move with the cell, as its logarithm does, and do not just spread."""
     shift = abs(np.median(low, -1) - np.median(high, -1))
     return bool(np.median(shift) > 0.6 * np.median(np.maximum(_spread(low), _spread(high))))
 
@@ -210,7 +210,10 @@ def _stated(fit: Fit, flags: Flags, place: _Place | None, funnel: _Funnel | None
             "They may still bias estimates.",
         )
         return Outcome("note", "divergences", statement, advice, chains=chains, facts=facts)
-    advice = f"Raise {fit.setting('accept') or 'the target acceptance rate'} toward 1, so that steps are smaller."
+    advice = (
+        f"Raise {fit.setting('accept') or 'the target acceptance rate'} toward 1, so that "
+        "steps are smaller."
+    )
     cells, cause, pair = np.empty(0, np.int64), "", None
     if place:
         statement += f". They gather at {place.end} values of {fit.label(place.cell)}"

@@ -15,7 +15,7 @@ from mcmcdiag.verdict.rules.mixing import BACKSTOP, MANY_CHAINS, TOO_SHORT_ADVIC
 from mcmcdiag.words import counted, rounded_up
 
 MIN_ESS_PER_CHAIN = 5
-"""Chains that never mix still get an ESS of 1 to 2 each, so one near that cannot be extrapolated."""
+"""Chains that never mix still get an ESS of 1 to 2 each, so one near that says nothing."""
 _COST_OF_ONE_CHAIN = 4
 """Leaving out one of four slow, stationary chains raised the ESS this much in none of 600 runs."""
 
@@ -45,7 +45,10 @@ def _find(fit: Fit) -> Iterator[Outcome]:
     if not fit.found():
         if (odd := _chain_that_stalls(fit, worst, value)) is not None:
             chains = np.array([odd])
-            advice = f"The cause is {fit.named_chains(chains)}: see where its trace lingers, and reparameterise there."
+            advice = (
+                f"The cause is {fit.named_chains(chains)}: see where its trace lingers, and "
+                "reparameterise there."
+            )
         elif fit.standard.superchains is not None:
             facts["chains_needed"] = needed = fit.standard.n_chains * math.ceil(target / value)
             advice = f"{needed:,} chains should reach the target, and longer ones may."
@@ -57,7 +60,10 @@ def _find(fit: Fit) -> Iterator[Outcome]:
                 f"About {needed:,} draws a chain{_as_setting(fit, needed)} should reach the target."
             )
         else:
-            advice = "The chains are too short to tell how well they mix: run ten times as long, or reparameterise."
+            advice = (
+                "The chains are too short to tell how well they mix: run ten times as long, "
+                "or reparameterise."
+            )
     yield Outcome(
         "fail",
         "low_ess",

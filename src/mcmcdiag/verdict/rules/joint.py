@@ -1,7 +1,7 @@
 """Chains that agree in every cell, but not in a combination of cells.
 
 The early draws give each chain's direction away from the rest. The late draws are projected on it
-and tested as one series. Holding them out keeps the test valid however the cells depend on each other.
+and tested as one series. Held out, they keep the test valid however the cells depend on each other.
 """
 
 import math
@@ -25,7 +25,7 @@ _FALSE_ALARMS = 0.002
 _MATERIAL_SHIFT = 0.45
 """In sd of the projection. One chain of four this far off gives an R-hat of 1.02."""
 _PART = 0.45
-"""Of a chain, at each end. The gap keeps ordinary autocorrelation from carrying a direction over."""
+"""Of a chain, at each end. The gap keeps autocorrelation from carrying a direction over."""
 _CARRIED_OVER = 0.5
 """Beyond that gap, a slow component carries over at most half of a healthy run's chance offsets,
 unless it outlasts the chain."""
@@ -97,6 +97,7 @@ def _shift(draws: Floats, n: int, standard: Standard, *, whiten: bool) -> _Shift
         halves.mean(-1)[np.arange(len(chains)), chains] * n_chains / (n_chains - 1)
     )
     # Over many cells, slow components add up to a shift too, but to a like one in every chain.
+    # Half as much again as the others' allows for their noise.
     others = np.array([np.median(np.delete(shifts, place)) for place in range(len(chains))])
     share = (n_chains - 1) / n_chains
     carried = np.clip(
@@ -130,7 +131,8 @@ def _stated(fit: Fit, shift: _Shift, *, whitened: bool) -> Outcome:
     return Outcome(
         "fail",
         "joint",
-        f"No single cell shows it, but {fit.named_chains(chains)} lies {shift.size:.1f} sd from the "
+        f"No single cell shows it, but {fit.named_chains(chains)} lies {shift.size:.1f} "
+        "sd from the "
         f"others in a combination of {fit.named(cells)}.",
         "Check that every chain had the same model and data, and run again with a longer warm-up.",
         cells=cells,

@@ -199,7 +199,10 @@ def _log_density(fit: Fit) -> Iterator[Outcome]:
     fails = density.disagrees_under(fit.standard)
     if fails.any():
         value = np.fmax.reduce(density[r_hat][fails])
-        statement = f"The chains disagree in the log density, where R-hat is {rhat_text(value, RHAT_LIMIT)}."
+        statement = (
+            "The chains disagree in the log density, where R-hat is "
+            f"{rhat_text(value, RHAT_LIMIT)}."
+        )
         advice = "They are not in the same region yet: run again with a longer warm-up."
         yield Outcome(
             "fail",

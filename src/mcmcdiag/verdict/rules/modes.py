@@ -1,4 +1,4 @@
-"""Chains that each mix well, but in separate places; and the symmetry behind that, if there is one."""
+"""Chains that each mix well, but in separate places; and the symmetry behind that, if any."""
 
 from collections.abc import Iterator
 

@@ -52,9 +52,11 @@ def _find(fit: Fit) -> Iterator[Outcome]:
     yield Outcome(
         "fail",
         "ridge",
-        f"There is a ridge: {at_least}{fit.named(cells[members])} move only together: given the others, "
+        f"There is a ridge: {at_least}{fit.named(cells[members])} move only together: "
+        "given the others, "
         f"one keeps just {width:.2g} of its sd.",
-        "If they are parameters, the data identify them only together: remove one, constrain them, or "
+        "If they are parameters, the data identify them only together: remove one, "
+        "constrain them, or "
         "sample the combination.",
         cells=cells[members],
         cause="on a ridge",

@@ -23,7 +23,7 @@ def _energy(fit: Fit, fractions: Floats) -> Iterator[Outcome]:
     is_low = fractions < MIN_E_BFMI
     if not is_low.any():
         return
-    # Among many short chains the lowest is low by chance. Then the typical chain decides, unless one
+    # Among many short chains the lowest is low by chance. Then the typical one decides, unless one
     # is beyond chance: its energy has about E-BFMI / 2 independent squares a draw.
     typical = np.nanmedian(fractions, axis=-1, keepdims=True)
     degrees = max(int(fit.standard.n_draws * min(np.nanmin(typical), 1) / 2), 1)
@@ -49,7 +49,8 @@ def _depth(fit: Fit) -> Iterator[Outcome]:
         yield Outcome(
             "note",
             "tree_depth",
-            f"{count:,} of {counted(too_deep.size, 'draw')} hit the maximum tree depth, which slows sampling.",
+            f"{count:,} of {counted(too_deep.size, 'draw')} hit the maximum tree depth, "
+            "which slows sampling.",
             "" if fit.found() else f"Raise {fit.setting('depth') or 'that limit'}.",
             facts={"count": count, "draws": too_deep.size},
         )

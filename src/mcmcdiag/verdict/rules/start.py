@@ -1,4 +1,4 @@
-"""A far start or end. Ranks hide it: ten wild draws in a thousand triple the sd and leave R-hat alone."""
+"""A far start or end. Ranks hide it: ten wild draws in 1,000 triple the sd, but not R-hat."""
 
 import math
 from collections.abc import Iterator
@@ -79,7 +79,7 @@ def runs_off(block: Block) -> Flags:
 
 
 def _all_far(block: Block, draw: int, level: float) -> Flags:
-    """Fisher's combination of the chains' two-sided ranks at one draw, which are uniform if stationary."""
+    """Fisher's combination of the chains' two-sided ranks at one draw. They should be uniform."""
     from scipy.special import ndtr
 
     draws = block.draws
@@ -91,7 +91,7 @@ def _all_far(block: Block, draw: int, level: float) -> Flags:
 
 
 def _early_window(block: Block, level: float) -> Integers:
-    """The shortest and the longest window at the start in which all chains are off together, or one alone, if any."""
+    """The shortest and longest early window in which all chains are off, or one. Zero if none."""
     draws, scores = block.draws, block.draws.scores
     if block.standard.superchains is not None:
         return np.zeros((2, draws.n_cells), np.int64)
@@ -177,7 +177,10 @@ def _find(fit: Fit) -> Iterator[Outcome]:
         statement += (
             f", which makes the sd of {fit.label(cells[0])} {inflation:.1f} times too large"
         )
-    advice = f"Drop the first {counted(count, 'draw')}, with trim(data, burn_in={count}) or --burn-in {count}"
+    advice = (
+        f"Drop the first {counted(count, 'draw')}, with trim(data, burn_in={count}) or "
+        f"--burn-in {count}"
+    )
     if rest is None:
         advice += ", and check again: that alone will not make the chains agree."
     else:
@@ -214,7 +217,8 @@ def _find_far_end(fit: Fit) -> Iterator[Outcome]:
             "fail",
             "far_end",
             f"The last draws lie far from all the others in {fit.named(cells)}.",
-            "Look at the trace: the run blew up, or found a new region, or its end was never written.",
+            "Look at the trace: the run blew up, or found a new region, or its end was "
+            "never written.",
             cells=cells,
             cause="wild last draws",
             facts={"count": len(cells)},

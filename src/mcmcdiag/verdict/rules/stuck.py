@@ -27,7 +27,10 @@ def _find(fit: Fit) -> Iterator[Outcome]:
         statement = f"The chains are frozen at different values in {fit.named(cells)}."
         advice = "The sampler is not moving: check the step size and the model's gradients."
         if others_move := bool(measures[moves].any()):
-            statement = f"Each chain keeps a value of its own in {fit.named(cells)}, while other cells move."
+            statement = (
+                f"Each chain keeps a value of its own in {fit.named(cells)}, while other "
+                "cells move."
+            )
             advice = (
                 "If that is a setting of each chain, leave it out with var_names. If it is a "
                 "parameter, it is never updated: give it a step method, or sum it out."
@@ -49,7 +52,8 @@ def _find(fit: Fit) -> Iterator[Outcome]:
         yield Outcome(
             "fail",
             "stuck_chain",
-            f"C{who[1:]} {'is' if count == 1 else 'are'} stuck, or nearly so, in {fit.named(cells)}.",
+            f"C{who[1:]} {'is' if count == 1 else 'are'} stuck, or nearly so, in "
+            f"{fit.named(cells)}.",
             "Check the starting point, and reparameterise if it recurs.",
             cells=cells,
             cause="stuck chain",

@@ -31,14 +31,16 @@ def _interrupted(fit: Fit) -> Outcome:
             keep = rest if len(rest) <= _N_LENGTHS_NAMED else "[the others]"
             facts |= {"lost_by_trim": lengths.sum() - kept, "kept_without": kept_without}
             advice += (
-                f" That throws away {facts['lost_by_trim']:,} draws. To keep {kept_without:,}, leave "
+                f" That throws away {facts['lost_by_trim']:,} draws. To keep "
+                f"{kept_without:,}, leave "
                 f"{fit.named_chains(np.array([short]))} out first, with "
                 f"trim(mcmcdiag.read(data).sel(chain={keep})); but it may be slow for a reason."
             )
     return Outcome(
         "undetermined",
         "interrupted",
-        f"The run is unfinished: {which} finished {', '.join(map(str, finished[shortest]))} of {planned} draws.",
+        f"The run is unfinished: {which} finished "
+        f"{', '.join(map(str, finished[shortest]))} of {planned} draws.",
         advice if finished.any() else "Sample again.",
         chains=(finished < planned).nonzero()[0],
         facts=facts,
