@@ -86,6 +86,8 @@ def _locally(collections: Any, progress: Progress) -> Any:
     # Passed, not registered: registered callbacks would be taken by other threads' computations.
     ours = (None, count_tasks, None, lambda *task: progress.advance(), None)
     settings: dict[str, Any] = {"callbacks": [*Callback.active, ours]}
+    # By default, Dask's process pool holds six tasks' slabs a worker at once.
+    settings["chunksize"] = dask.config.get("chunksize", 1)
     # Dask's shared pool ignores `workers`, and is dead in a forked child.
     pool = ThreadPoolExecutor(dask.config.get("num_workers", None) or options.workers())
     if _active() is None and dask.config.get("pool", None) is None:
