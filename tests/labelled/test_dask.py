@@ -190,6 +190,15 @@ def test_a_tasks_error_is_raised(threaded_cluster):
         mcmcdiag.rhat(labelled(x=draws.map_blocks(lambda _: 1 / 0, meta=np.empty((0, 0, 0)))))
 
 
+@pytest.fixture
+def interruptible():
+    """A shell starts its background jobs with Ctrl-C ignored."""
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, inherited)
+
+
+@pytest.mark.usefixtures("interruptible")
 def test_ctrl_c_cancels_a_clusters_tasks(threaded_cluster):
     def interrupt(block):
         """As on Windows, where no signal wakes a thread that waits with no timeout."""
