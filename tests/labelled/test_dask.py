@@ -6,6 +6,7 @@ import io
 import os
 import signal
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from distributed import Client, Event, LocalCluster
 
 import mcmcdiag
 from mcmcdiag.labelled import progress
+from mcmcdiag.runs.spool import Spool
 from tests.helpers import every_diagnostic, python, tree
 from tests.simulate import labelled, normal
 from tests.storage.helpers import assert_describes, assert_stale, posix, rewrite, write
@@ -272,6 +274,21 @@ def test_an_error_while_regrouping_leaves_no_folder(streamed):
     with pytest.raises((OSError, ValueError, RuntimeError)) as kept:
         mcmcdiag.rhat(store)
     assert not list(folder.iterdir()), kept
+
+
+def test_a_file_written_during_the_removal_goes_too(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    spool, rmdir, late = Spool(), os.rmdir, iter([(0, 0), (0, 1)])
+
+    def write_and_rmdir(*arguments, **keywords):
+        if start := next(late, None):
+            spool.write(start, np.zeros((1, 1)))
+        rmdir(*arguments, **keywords)
+
+    monkeypatch.setattr(os, "rmdir", write_and_rmdir)
+    spool.remove()
+    assert next(late, None) is None
+    assert not list(tmp_path.iterdir())
 
 
 FULL_DISK = """

@@ -59,11 +59,12 @@ def _on_cluster(collections: Any, progress: Progress) -> Any:
         if _is_in_a_task()
         else contextlib.nullcontext(client()) as cluster
     ):
-        (running,) = dask.base.persist(collections)
-        # Unpacked, as futures_of does not look inside named tuples.
-        pending = futures = distributed.futures_of(dask.base.unpack_collections(running)[0])
-        progress.expect(len(futures))
+        futures = []
         try:
+            (running,) = dask.base.persist(collections)
+            # Unpacked, as futures_of does not look inside named tuples.
+            pending = futures = distributed.futures_of(dask.base.unpack_collections(running)[0])
+            progress.expect(len(futures))
             while pending and not any(future.status == "error" for future in futures):
                 with contextlib.suppress(TimeoutError):
                     distributed.wait(pending, timeout=PATIENCE_SECONDS)

@@ -14,6 +14,8 @@ import numpy as np
 
 from mcmcdiag.engine.arrays import AnyArray
 
+_REMOVAL_ATTEMPTS = 100
+
 
 class Piece(NamedTuple):
     """A block that was written, and where it belongs."""
@@ -41,9 +43,8 @@ class Spool:
     def write(self, start: Sequence[int], block: AnyArray) -> Piece:
         """Stored with each cell's draws together, so that reading a few cells reads little else."""
         name = "_".join(map(str, start)) + ".npy"
-        draft = (
-            self.folder / f"{uuid.uuid4().hex}.npy"
-        )  # a lazy result may be computed twice at once
+        # Under a name of its own, as a lazy result may be computed twice at once.
+        draft = self.folder / f"{uuid.uuid4().hex}.npy"
         try:
             np.save(draft, np.ascontiguousarray(np.moveaxis(block, (0, 1), (-2, -1))))
             draft.replace(self.folder / name)
@@ -70,5 +71,8 @@ class Spool:
 
 
 def _remove(folder: Path, owner: int) -> None:
-    if os.getpid() == owner:  # not in a forked child
+    """After an error or Ctrl-C, each thread that is still writing may yet add a file."""
+    for _ in range(_REMOVAL_ATTEMPTS):
+        if os.getpid() != owner or not folder.exists():  # a forked child leaves it alone
+            return
         shutil.rmtree(folder, ignore_errors=True)
