@@ -114,10 +114,8 @@ def _quota_files() -> Iterator[list[Path]]:
                 if not controllers:
                     yield [root / group / "cpu.max"]
                 elif "cpu" in controllers.split(","):
-                    yield [
-                        root / controllers / group / f"cpu.cfs_{part}_us"
-                        for part in ("quota", "period")
-                    ]
+                    folder = root / controllers / group
+                    yield [folder / "cpu.cfs_quota_us", folder / "cpu.cfs_period_us"]
 
 
 def shows_progress() -> bool:

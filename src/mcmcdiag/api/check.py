@@ -39,6 +39,12 @@ def check(
     -------
     Report
 
+    References
+    ----------
+    {vehtari}
+
+    Betancourt (2016). Diagnosing suboptimal cotangent disintegrations in Hamiltonian Monte Carlo.
+
     Examples
     --------
     >>> mcmcdiag.check(posterior).verdict
@@ -49,5 +55,5 @@ def check(
     """
     limits = Limits(max_rhat, min_ess, max_divergences, superchain_ids)
     selection = Selection(var_names, filter_vars, coords, group, sample_dims)
-    with selection.open(data, short_chains=superchain_ids is not None, judging=True) as posterior:
+    with limits.open(selection, data) as posterior:
         return Report.of(judge(posterior, limits))

@@ -16,7 +16,7 @@ from mcmcdiag.labelled import slabs
 from mcmcdiag.labelled.selection import Filter, Names, Posterior, Selection
 from mcmcdiag.runs.dims import Coords, Dims
 from mcmcdiag.runs.source import Data
-from mcmcdiag.verdict.judge import Judge, Limits
+from mcmcdiag.verdict.judge import Judge, Limits, examine
 from mcmcdiag.views.comparison import comparison, row_of, row_of_error
 
 
@@ -60,7 +60,7 @@ def check_many(
     limits = Limits(max_rhat, min_ess, max_divergences, superchain_ids)
     selection = Selection(var_names, filter_vars, coords, group, sample_dims)
     if by is not None:
-        with selection.open(fits, judging=True) as posterior:
+        with limits.open(selection, fits) as posterior:
             rows = list(_rows_by(fits, posterior, by, selection, limits))
             return comparison(rows, posterior.dataset.get_index(by).rename(by))
     if isinstance(fits, xr.Dataset | xr.DataTree) or not isinstance(fits, Mapping | list | tuple):
@@ -72,12 +72,8 @@ def check_many(
 
 def _row(data: Data, selection: Selection, limits: Limits) -> dict[str, Any]:
     try:
-        with selection.open(
-            data, short_chains=limits.superchain_ids is not None, judging=True
-        ) as posterior:
-            judge = Judge(posterior, limits)
-            (fit,) = judge.fits(judge.measure())
-            return row_of(fit, posterior.run.sampler.seconds)
+        with limits.open(selection, data) as posterior:
+            return row_of(examine(posterior, limits), posterior.run.sampler.seconds)
     except (OSError, ValueError, TypeError, ImportError) as error:
         return row_of_error(str(error))
 
@@ -92,11 +88,7 @@ def _rows_by(
             f"by must be a dim of every variable, but {listed(lacking, 5)} lack {by!r}. "
             f"Choose from {listed(valid)}, or select variables with var_names."
         )
-    run, variables = posterior.run, posterior.variables.values()
-    is_at_hand = not any(
-        v.chunks or (slabs.is_large(posterior) and run.is_on_disk(v)) for v in variables
-    )
-    if is_at_hand and posterior.dataset.sizes[by]:
+    if posterior.dataset.sizes[by] and not slabs.not_at_hand(posterior):
         judge = Judge(posterior, limits, by)
         results = judge.measure()
         # Fits that stopped at different draws each have a padding of their own.

@@ -73,7 +73,8 @@ def draws_needed(
         if present.method in ("median", "quantile"):
             probs = probabilities(0.5 if prob is None else prob)
             present = replace(present, estimator=partial(planning.steady_quantile_mcse, prob=probs))
-    with Selection(var_names, filter_vars, coords, group, sample_dims).open(data) as posterior:
+    selection = Selection(var_names, filter_vars, coords, group, sample_dims)
+    with selection.open(data, short_chains=method == "chains") as posterior:
         estimator = partial(
             planning.draws_needed,
             estimator=present.estimator,

@@ -1,13 +1,11 @@
 """How many independent draws are the chains worth?"""
 
-from numbers import Real
-
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mcmcdiag.api.methods import ess_diagnostic
-from mcmcdiag.api.shared_docs import per_cell
-from mcmcdiag.arguments import whole_number
+from mcmcdiag.api.shared_docs import documented, per_cell
+from mcmcdiag.arguments import positive, whole_number
 from mcmcdiag.estimators import theory
 from mcmcdiag.labelled.results import Output, Result
 from mcmcdiag.labelled.selection import Filter, Names, Selection
@@ -77,6 +75,7 @@ def ess(
         return diagnostic.of(posterior, convention, output, compute)
 
 
+@documented
 def theoretical_ess(autocorrelations: ArrayLike, n: float, *, thin: int = 1) -> float:
     """What `n` draws of a stationary series are worth: ``n / (1 + 2 * sum(rho))``.
 
@@ -95,6 +94,10 @@ def theoretical_ess(autocorrelations: ArrayLike, n: float, *, thin: int = 1) -> 
     -------
     float
 
+    References
+    ----------
+    {vehtari}
+
     Examples
     --------
     >>> rho = [0.8**lag for lag in range(1, 200)]
@@ -106,6 +109,5 @@ def theoretical_ess(autocorrelations: ArrayLike, n: float, *, thin: int = 1) -> 
     rho = np.asarray(autocorrelations, dtype=np.float64)
     if rho.ndim != 1 or (np.isfinite(rho) & (abs(rho) > 1)).any():
         raise ValueError("autocorrelations must be one sequence of numbers from -1 to 1.")
-    if not (isinstance(n, Real) and 0 <= n < np.inf):
-        raise ValueError(f"n must be a number of draws, not {n!r}.")
-    return theory.theoretical_ess(rho, float(n), whole_number("thin", thin, least=1))
+    n, thin = positive("n", n, or_zero=True), whole_number("thin", thin, least=1)
+    return theory.theoretical_ess(rho, n, thin)

@@ -39,7 +39,5 @@ def read(source: Data) -> xr.DataTree:
 
 def _numbered(group: xr.Dataset) -> xr.Dataset:
     """ArviZ's plots select chains by label."""
-    unlabelled = [
-        dim for dim in ("chain", "draw") if dim in group.sizes and dim not in group.coords
-    ]
-    return group.assign_coords({dim: np.arange(group.sizes[dim]) for dim in unlabelled})
+    unlabelled = {"chain", "draw"}.intersection(group.sizes).difference(group.coords)
+    return group.assign_coords({dim: np.arange(group.sizes[dim]) for dim in sorted(unlabelled)})

@@ -84,14 +84,12 @@ def save(
     'fit.diagnostics.nc'
     """
     given = None if path is None else as_path(path)
-    diagnostic, limits = (
-        summary_diagnostic(probs),
-        Limits(max_rhat, min_ess, max_divergences, superchain_ids),
-    )
+    diagnostic = summary_diagnostic(probs)
+    limits = Limits(max_rhat, min_ess, max_divergences, superchain_ids)
     selection = Selection(var_names, filter_vars, coords, group, sample_dims)
     named = stan.files_of(paths_in(data))
     state = fingerprint.state(named)  # from before anything is read
-    with selection.open(data) as posterior:
+    with selection.open(data, short_chains=superchain_ids is not None) as posterior:
         run = posterior.run
         beside = layout.namesake(given) if given and not embed else None
         files = [given] if embed and given else list(run.files or filter(None, [beside]))
@@ -202,18 +200,11 @@ def _compare(
         attrs["scope"] = scope = provenance.scope(posterior, hashes, stored, stored_hashes)
         if scope != "other":
             attrs |= provenance.of_source(stored, stored_hashes)
-        if scope == "whole" and attrs["source_full_fingerprint"] != fingerprint.source_fingerprint(
-            posterior, hashes
-        ):
-            is_richer = (
-                stored.run.statistics.diverging is not None
-                or posterior.run.statistics.diverging is None
-            )
-            return (
-                Report.of(judge(selection.of(stored.run, judging=True), limits))
-                if is_richer
-                else None
-            )
+        own = fingerprint.source_fingerprint(posterior, hashes)
+        if scope == "whole" and own != attrs["source_full_fingerprint"]:
+            ours, theirs = (one.run.statistics.diverging for one in (posterior, stored))
+            if theirs is not None or ours is None:
+                return Report.of(judge(selection.of(stored.run, judging=True), limits))
     return None
 
 

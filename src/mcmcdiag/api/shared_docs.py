@@ -31,8 +31,8 @@ _KEYWORDS = {
     A hard limit on every cell's R-hat. By default a cell fails only if its chains disagree both
     materially and beyond chance.""",
     "min_ess": """float, optional
-    A hard limit on every cell's bulk and tail ESS. By default the target is 400, and a cell fails
-    only if it falls short beyond chance.""",
+    A hard limit on every cell's bulk and tail ESS. By default the target is 400, or 50 a walker,
+    and a cell fails only if it falls short beyond chance.""",
     "max_divergences": """int
     The most divergences that pass.""",
     "superchain_ids": """array or str

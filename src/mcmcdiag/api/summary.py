@@ -85,6 +85,10 @@ def table(
     pandas.DataFrame
         Indexed by labels such as ``theta[Choate]``.
 
+    References
+    ----------
+    {vehtari}
+
     Examples
     --------
     >>> mcmcdiag.table(posterior).index[:2].tolist()

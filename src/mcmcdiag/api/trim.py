@@ -10,7 +10,8 @@ from mcmcdiag.labelled.selection import Selection
 from mcmcdiag.runs.cutting import Cut
 from mcmcdiag.runs.dims import Dims
 from mcmcdiag.runs.source import Data
-from mcmcdiag.verdict.judge import Limits, judge
+from mcmcdiag.verdict.judge import Limits, examine
+from mcmcdiag.verdict.rules.start import advised_burn_in
 
 Labelled = TypeVar("Labelled", xr.DataArray, xr.Dataset, xr.DataTree)
 BurnIn = int | Literal["auto"] | None
@@ -38,7 +39,7 @@ def trim(
     {data}
     burn_in : int or "auto", optional
         Also drop this many draws from the start of each chain. ``"auto"`` drops as many as `check`
-        advises, which is none if it finds no far start.
+        advises for all variables, which is none if it finds no far start.
     {shared}
 
     Returns
@@ -60,6 +61,6 @@ def trim(
     with selection.open(data) as posterior:
         run = posterior.run
         if burn_in == "auto":
-            findings = judge(selection.of(run.cut(Cut(run)), judging=True), Limits()).findings
-            count = next((f.facts["draws"] for f in findings if f.topic == "burn_in"), 0)
+            finished = selection.of(run.cut(Cut(run)), judging=True)
+            count = advised_burn_in(examine(finished, Limits()))
         return run.changed(Cut(run, count))

@@ -33,8 +33,9 @@ def watch(
 ) -> Iterator[Report]:
     """`check` a running sampler's finished draws, each time they have grown by a third.
 
-    It ends when the run has passed twice in a row, or has ended. A first pass is reported as
-    undetermined, so it is safe to stop the sampler at any report that is ``ok``. It only reads.
+    It ends when the run has ended; or has passed twice in a row, with no more high R-hat than
+    chance explains. Earlier passes are reported as undetermined, so it is safe to stop the sampler
+    at any report that is ``ok``. It only reads.
 
     Parameters
     ----------

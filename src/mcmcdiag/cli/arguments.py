@@ -40,8 +40,10 @@ def _expanded(
 
 
 def _burn_in(context: click.Context, option: click.Parameter, text: str | None) -> BurnIn:
-    if text is None or text.isdecimal():
-        return text and int(text)  # type: ignore[return-value]
+    if text is None:
+        return None
+    if text.isdecimal():
+        return int(text)
     if text != "auto":
         raise click.BadParameter("give a whole number from 0, or auto.")
     return "auto"
@@ -115,9 +117,7 @@ def fits_in(names: list[str]) -> list[list[str]]:
     Saved diagnostics are skipped beside other files, so that ``*.nc`` still works after a save.
     """
     wanted = [name for name in names if not name.endswith(f".{layout.SUFFIX}")] or names
-    if skipped := [
-        name for name in names if name.endswith(f".{layout.SUFFIX}") and wanted != names
-    ]:
+    if skipped := sorted(set(names) - set(wanted)):
         click.echo(f"Skipped saved diagnostics: {printable(', '.join(skipped))}", err=True)
     fits: dict[Hashable, list[str]] = {}
     for number, name in enumerate(wanted):

@@ -17,7 +17,7 @@ from mcmcdiag.cli.outcome import Session, echo_utf8
 from mcmcdiag.labelled.selection import Selection
 from mcmcdiag.runs.files import as_path
 from mcmcdiag.storage import layout, loading
-from mcmcdiag.verdict.judge import Judge, Limits, judgement
+from mcmcdiag.verdict.judge import Limits, examine, judgement
 from mcmcdiag.verdict.watching import Watcher
 from mcmcdiag.views import comparison, html, tables, text
 from mcmcdiag.views.report import Report
@@ -52,25 +52,16 @@ def check(
         title = arguments.title(fit)
         with session.handling(fit):
             if loading.is_saved(as_path(fit[0])):
-                has_options = (
-                    trim
-                    or burn_in is not None
-                    or page
-                    or (limits, selection) != (Limits(), Selection())
-                )
-                entry = _saved_report(fit[0], has_options=bool(has_options))
+                is_plain = (limits, selection, burn_in) == (Limits(), Selection(), None)
+                entry = _saved_report(fit[0], has_options=trim or bool(page) or not is_plain)
                 shown, row = entry.pop("text"), comparison.row_of_saved(entry)
             else:
-                with selection.open(
-                    arguments.draws_of(fit, trim, burn_in, settings), judging=True
-                ) as posterior:
-                    deciding = Judge(posterior, limits)
-                    (judged,) = deciding.fits(deciding.measure())
-                    reports[title] = report = Report.of(judgement(judged))
-                    shown, row = (
-                        str(report),
-                        comparison.row_of(judged, posterior.run.sampler.seconds),
-                    )
+                draws = arguments.draws_of(fit, trim, burn_in, settings)
+                with limits.open(selection, draws) as posterior:
+                    examined = examine(posterior, limits)
+                    reports[title] = report = Report.of(judgement(examined))
+                    row = comparison.row_of(examined, posterior.run.sampler.seconds)
+                shown = str(report)
                 entry = report.to_dict() if form == "json" else {}
         if session.error:
             entry, row = {"error": session.error}, comparison.row_of_error(session.error)
@@ -84,11 +75,8 @@ def check(
         is_one = len(entries) == 1 and len(fits[0]) == len(files)
         echo_utf8(json.dumps(entries[0] if is_one else entries, indent=2))
     elif form == "csv":
-        echo_utf8(
-            tables.as_csv(
-                comparison.comparison(rows, pd.Index([e["file"] for e in entries], name="fit"))
-            )
-        )
+        titles = pd.Index([entry["file"] for entry in entries], name="fit")
+        echo_utf8(tables.as_csv(comparison.comparison(rows, titles)))
     if page is not None and reports:
         with session.handling([page]):
             _write_page(as_path(page), html.page(reports))
@@ -122,7 +110,9 @@ def _write_page(path: Path, page: str) -> None:
     "--every", default=5.0, show_default=True, help="Seconds between looks at its progress."
 )
 @click.option(
-    "--patience", type=float, help="Seconds with no new draw, after which the run counts as ended."
+    "--patience",
+    type=float,
+    help="Seconds with no new draw that end the run.  [default: 120 looks, or 20 longest pauses]",
 )
 @arguments.limiting
 @arguments.selecting
@@ -133,10 +123,8 @@ def watch(paths: tuple[str, ...], every: float, patience: float | None, **settin
     """
     limits, selection = _limits_and_selection(settings)
     say_once = cache(lambda why: click.echo(f"Waiting. {printable(why)}", err=True))
-    every, patience = (
-        positive("--every", every, or_zero=True),
-        patience and positive("--patience", patience),
-    )
+    every = positive("--every", every, or_zero=True)
+    patience = None if patience is None else positive("--patience", patience)
     for look in Watcher(list(paths), selection, limits, every, patience, say_once).looks():
         click.echo(text.progress(look))
     click.echo(f"\n{text.render(look)}")

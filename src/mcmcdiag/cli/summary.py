@@ -16,6 +16,7 @@ from mcmcdiag.cli.outcome import Session, echo_utf8
 from mcmcdiag.estimators.summary import PROBS
 from mcmcdiag.labelled.selection import Selection
 from mcmcdiag.options import ConventionName
+from mcmcdiag.runs import stan
 from mcmcdiag.runs.files import as_path
 from mcmcdiag.storage import layout, loading
 from mcmcdiag.views import tables
@@ -40,14 +41,12 @@ def summary(
     """Print estimates, R-hat, ESS and MCSE for every cell of one fit."""
     session, selection = Session(), Selection(**settings)
     with session.handling(files):
-        if len(files) == 1 and loading.is_saved(as_path(files[0])):
-            if (
-                trim
-                or burn_in is not None
-                or convention
-                or probs != PROBS
-                or selection != Selection(selection.var_names)
-            ):
+        paths = [as_path(name) for name in files]
+        if len(paths) > 1 and all(path.exists() and not stan.is_output(path) for path in paths):
+            raise ValueError(f"{arguments.title(files)}: summary takes one fit. Run it on each.")
+        if len(paths) == 1 and loading.is_saved(paths[0]):
+            given = (trim, burn_in, convention, probs, selection)
+            if given != (False, None, None, PROBS, Selection(selection.var_names)):
                 raise ValueError(
                     f"{files[0]} holds saved diagnostics, to which only --var applies."
                 )
@@ -87,8 +86,6 @@ def save(
         raise click.UsageError("-o takes one fit, and cannot go with --embed.")
     for fit in fits:
         with session.handling(fit):
-            saved = saving.save(
-                arguments.draws_of(fit, trim, burn_in, settings), output, embed=embed, **settings
-            )
-            click.echo(printable(str(saved)))
+            draws = arguments.draws_of(fit, trim, burn_in, settings)
+            click.echo(printable(str(saving.save(draws, output, embed=embed, **settings))))
     sys.exit(session.status)

@@ -160,10 +160,9 @@ class Draws:
     @once
     def mean(self) -> Floats:
         """The mean of all draws."""
-        mean: Floats = (self._in_units[:, 0] + self._pooled[0]) * self.unit
-        return np.asarray(
-            np.minimum(np.maximum(mean, self.lowest), self.highest)
-        )  # rounding could overflow
+        mean = (self._in_units[:, 0] + self._pooled[0]) * self.unit
+        # Rounding could carry it out of range.
+        return np.asarray(np.minimum(np.maximum(mean, self.lowest), self.highest))
 
     @once
     def sd(self) -> Floats:

@@ -15,6 +15,10 @@ from mcmcdiag.engine import loops
 from mcmcdiag.engine.arrays import Flags, Floats, Integers, Words
 from mcmcdiag.engine.scratch import Scratch, once
 
+_FFT_BATCH_DRAWS = 32_000
+_LAGS_PER_DOUBLING, _BIT_LAGS_PER_DOUBLING = 8, 64
+"""Of a segment's length: so many lags cost less than an FFT."""
+
 
 @dataclass(frozen=True)
 class Segments:
@@ -73,6 +77,7 @@ class Series(ABC):
 
     shape: tuple[int, ...]
     segments: Segments
+    _scratch: Scratch
 
     @once
     def moments(self) -> Moments:
@@ -130,16 +135,13 @@ class Series(ABC):
     def is_uniform(self, rows: Integers) -> Flags:
         """Whether all of a row's draws are equal, those between the segments too."""
 
-    def _rho_table(self, lags_per_doubling: int, scratch: Scratch) -> Floats:
-        """Room for as many lags as cost less than an FFT, and for the pair that marks the end."""
-        n = self.segments.length
-        n_lags = min(n, lags_per_doubling * n.bit_length())
-        return scratch.take((math.prod(self.shape), n_lags + -n_lags % 8 + 2))
+    def _affordable_lags(self, lags_per_doubling: int) -> int:
+        """As many as cost less than an FFT."""
+        return min(self.segments.length, lags_per_doubling * self.segments.length.bit_length())
 
-
-_FFT_BATCH_DRAWS = 32_000
-_LAGS_PER_DOUBLING = 8
-"""Of a segment's length: so many lags cost less than an FFT."""
+    def _rho_table(self, n_lags: int) -> Floats:
+        """Room for whole passes of eight lags, and for the pair that marks the end."""
+        return self._scratch.take((math.prod(self.shape), n_lags + -n_lags % 8 + 2))
 
 
 class Measured(Series):
@@ -169,15 +171,14 @@ class Measured(Series):
         return self._offsets_and_moments[1]
 
     def _correlate_directly(self, intercept: Floats, slope: Floats) -> Floats:
-        return self._correlate(
-            intercept, slope, self._rho_table(_LAGS_PER_DOUBLING, self._scratch), stops=True
-        )
+        rho = self._rho_table(self._affordable_lags(_LAGS_PER_DOUBLING))
+        return self._correlate(intercept, slope, rho, stops=True)
 
     def first_autocorrelations(self, n_lags: int, ddof: int) -> Floats:
         """rho as (row, lag), by whichever way is cheaper."""
-        if n_lags > _LAGS_PER_DOUBLING * self.segments.length.bit_length():
+        if n_lags > self._affordable_lags(_LAGS_PER_DOUBLING):
             return self.autocorrelations(np.arange(self.shape[0]), ddof)[:, :n_lags]
-        rho = self._scratch.take((*self.shape, n_lags + -n_lags % 8 + 2))
+        rho = self._rho_table(n_lags)
         return self._correlate(*self._correlation_line(ddof), rho, stops=False)[:, :n_lags]
 
     def _correlate(self, intercept: Floats, slope: Floats, rho: Floats, *, stops: bool) -> Floats:
@@ -238,7 +239,7 @@ class Indicator(Series):
         return Moments(means, sums_of_squares, sums_of_squares == 0)
 
     def _correlate_directly(self, intercept: Floats, slope: Floats) -> Floats:
-        rho = self._rho_table(64, self._scratch)
+        rho = self._rho_table(self._affordable_lags(_BIT_LAGS_PER_DOUBLING))
         loops.correlate_bits(*self._bits_and_counts, self.segments.length, intercept, slope, rho)
         return rho
 

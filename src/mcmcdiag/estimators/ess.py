@@ -127,9 +127,8 @@ def chains(draws: Draws, *, relative: bool = False) -> Estimate:
     """ESS of the mean, from the spread of the chains' means. It needs no autocorrelations."""
     if too_few := draws.too_few(min_chains=2, min_draws=1):
         return Estimate.refused(too_few, (draws.n_cells,))
-    ess = np.square(draws.sd / draws.unit) / (
-        sample_variance(draws.unsplit.moments.means) / draws.n_chains
-    )
+    variance_of_mean = sample_variance(draws.unsplit.moments.means) / draws.n_chains
+    ess = np.square(draws.sd / draws.unit) / variance_of_mean
     reason = Reason.ties.where(~(ess < draws.size / _ROUNDING))  # the means are all equal
     return draws.gate(draws.unsplit, ess / (draws.size if relative else 1), reason)
 

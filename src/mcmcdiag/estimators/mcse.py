@@ -12,13 +12,15 @@ from mcmcdiag.estimators import ess
 
 def mean(draws: Draws) -> Estimate:
     """sd / sqrt(ESS of the mean)."""
-    effective = ess.mean(draws)
-    return Estimate(draws.sd / np.sqrt(effective.value), effective.reason)
+    return _of_mean(draws, ess.mean(draws))
 
 
 def chains(draws: Draws) -> Estimate:
     """sqrt(variance of the chains' means / M)."""
-    effective = ess.chains(draws)
+    return _of_mean(draws, ess.chains(draws))
+
+
+def _of_mean(draws: Draws, effective: Estimate) -> Estimate:
     return Estimate(draws.sd / np.sqrt(effective.value), effective.reason)
 
 

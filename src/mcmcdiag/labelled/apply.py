@@ -52,13 +52,12 @@ def apply(
     `keeper` is offered the draws that would be costly to read again.
     """
     estimate = partial(_through_ufunc, posterior, estimator, convention, shape)
-    is_large, run = slabs.is_large(posterior), posterior.run
+    elsewhere = slabs.not_at_hand(posterior, even_small=not compute)
     by_dask: dict[Hashable, Slabs] = {}
     streamed: dict[Hashable, Slabs] = {}
     small = []
     for name, variable in posterior.variables.items():
-        may_stream = variable.size and (variable.chunks or is_large or not compute)
-        if not (may_stream and (variable.chunks or run.is_on_disk(variable))):
+        if name not in elsewhere:
             small.append(name)
         elif variable.chunks or not compute or scheduler.is_chosen():
             by_dask[name] = Slabs(posterior, name)
@@ -67,9 +66,8 @@ def apply(
             (by_dask if plan.needs_regrouping else streamed)[name] = plan
 
     results = _with_dask(by_dask, estimate, compute, keeper) if by_dask else {}
-    with Progress(
-        sum(posterior.n_cells(name) for name in [*small, *streamed]), "Diagnosing"
-    ) as progress:
+    n_cells = sum(posterior.n_cells(name) for name in [*small, *streamed])
+    with Progress(n_cells, "Diagnosing") as progress:
         estimate = partial(estimate, advance=progress.advance)
         if streamed:
             results |= _slab_by_slab(posterior, streamed, estimate, shape, keeper)
@@ -134,9 +132,8 @@ def _slab_by_slab(
         for name, box in tasks:
             slab = _loaded(posterior.variables[name].isel(box))
             place = tuple(box[dim] for dim in posterior.cell_sizes(name))
-            results[name].values[place], results[name].reasons[place] = estimate(
-                slab, scratch=scratch
-            )
+            values, reasons = results[name]
+            values[place], reasons[place] = estimate(slab, scratch=scratch)
             if keeper:
                 keeper.offer(name, box, slab)
 
@@ -176,9 +173,8 @@ def _joined(posterior: Posterior, names: list[Hashable]) -> Variable:
         axes = [variable.dims.index(dim) for dim in posterior.sample_dims]
         parts.append(np.moveaxis(variable.values, axes, (-2, -1)).reshape(-1, *cell_shape))
     joined = np.empty((sum(map(len, parts)), *cell_shape), parts[0].dtype)
-    return xr.Variable(
-        ("mcmcdiag_cell", *posterior.sample_dims), np.concatenate(parts, out=joined), fastpath=True
-    )
+    np.concatenate(parts, out=joined)
+    return xr.Variable(("mcmcdiag_cell", *posterior.sample_dims), joined, fastpath=True)
 
 
 def _parted(

@@ -10,7 +10,7 @@ from mcmcdiag.engine.arrays import AnyArray, Floats, Integers
 from mcmcdiag.engine.draws import side_by_side
 from mcmcdiag.labelled import scheduler
 from mcmcdiag.labelled.selection import Posterior
-from mcmcdiag.labelled.slabs import Box, Slabs, is_large
+from mcmcdiag.labelled.slabs import Box, Slabs, not_at_hand
 from mcmcdiag.runs.source import Variable
 
 
@@ -18,35 +18,27 @@ class CellDraws:
     """Indexed by cells, it gives (cell, chain, draw). A pass keeps the `wanted` ones as it goes."""
 
     def __init__(self, posterior: Posterior, wanted: Integers) -> None:
-        self._posterior, self._is_large = posterior, is_large(posterior)
+        self._posterior, self._elsewhere = posterior, not_at_hand(posterior)
         self._wanted = {name: found for name, _, found in posterior.cells.by_variable(wanted)}
-        self._at_hand: dict[Hashable, bool] = {}
         self._kept: dict[tuple[Hashable, int], Floats] = {}
 
     def __getitem__(self, cells: Integers) -> Floats:
-        posterior = self._posterior
-        parts = list(posterior.cells.by_variable(cells))
-        if len(parts) == 1 and self._is_at_hand(name := parts[0][0]):  # spared a copy
-            positions = cells - posterior.cells.starts[posterior.cells.owners(cells[:1])]
-            return np.ascontiguousarray(
-                self._pick(name, {}, posterior.variables[name], positions)[1], np.float64
-            )
+        posterior, index = self._posterior, self._posterior.cells
+        parts = list(index.by_variable(cells))
+        if len(parts) == 1 and (name := parts[0][0]) not in self._elsewhere:  # spared a copy
+            positions = cells - index.starts[index.owners(cells[:1])]
+            return np.ascontiguousarray(self._at_hand(name, positions), np.float64)
+        self._read({name: found for name, _, found in parts if name in self._elsewhere})
         out = np.empty((len(cells), posterior.n_chains, posterior.n_draws))
-        self._read({name: found for name, _, found in parts if not self._is_at_hand(name)})
         for name, places, positions in parts:
-            if self._is_at_hand(name):
-                out[places] = self._pick(name, {}, posterior.variables[name], positions)[1]
-            else:
+            if name in self._elsewhere:
                 out[places] = [self._kept[name, position] for position in positions.tolist()]
+            else:
+                out[places] = self._at_hand(name, positions)
         return out
 
-    def _is_at_hand(self, name: Hashable) -> bool:
-        if name not in self._at_hand:
-            variable, run = self._posterior.variables[name], self._posterior.run
-            self._at_hand[name] = not (
-                variable.chunks or (self._is_large and run.is_on_disk(variable))
-            )
-        return self._at_hand[name]
+    def _at_hand(self, name: Hashable, positions: Integers) -> Any:
+        return self._pick(name, {}, self._posterior.variables[name], positions)[1]
 
     def offer(self, name: Hashable, box: Box, slab: Variable) -> None:
         """Keep the wanted cells of a slab that is in memory."""
@@ -95,9 +87,8 @@ class CellDraws:
         inside = np.ones(len(positions), bool)
         for along, side in zip(index, sides, strict=True):
             inside &= (side.start <= along) & (along < side.stop)
-        return [
-            along[inside] - side.start for along, side in zip(index, sides, strict=True)
-        ], inside
+        within = [along[inside] - side.start for along, side in zip(index, sides, strict=True)]
+        return within, inside
 
     def _read(self, asked: dict[Hashable, Integers]) -> None:
         lazy = {}

@@ -1,7 +1,7 @@
 """Label a diagnostic's numbers: as a Dataset with attributes, or as a table."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import astuple, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, Literal, TypeAlias
 
@@ -112,9 +112,8 @@ class Diagnosis:
         """An interrupted run's integers end in zeros, where its floats end in NaN."""
         nonfinite = (np.any(reasons == Reason.nonfinite) for _, reasons in self.cells.values())
         for name in self.posterior.padded(lambda: any(nonfinite)):
-            self.cells[name] = Cells(
-                *astuple(Estimate.refused(Reason.nonfinite, self.cells[name].values.shape))
-            )
+            refused = Estimate.refused(Reason.nonfinite, self.cells[name].values.shape)
+            self.cells[name] = Cells(refused.value, refused.reason)
 
     @cached_property
     def _tallies(self) -> dict[Hashable, tuple[int, dict[Reason, Affected]]]:

@@ -54,11 +54,8 @@ def _on_cluster(collections: Any, progress: Progress) -> Any:
     import distributed
 
     # A task that waits for other tasks must give up its thread, or they may never get one.
-    with (
-        distributed.worker_client()
-        if _is_in_a_task()
-        else contextlib.nullcontext(client()) as cluster
-    ):
+    held = distributed.worker_client() if _is_in_a_task() else contextlib.nullcontext(client())
+    with held as cluster:
         futures = []
         try:
             (running,) = dask.base.persist(collections)

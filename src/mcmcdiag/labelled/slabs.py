@@ -14,21 +14,28 @@ from mcmcdiag import options
 from mcmcdiag.engine.arrays import AnyArray
 from mcmcdiag.labelled import scheduler
 from mcmcdiag.labelled.selection import Posterior
+from mcmcdiag.runs.lazy import SMALL_BYTES
 from mcmcdiag.runs.source import Variable
 from mcmcdiag.runs.spool import Piece, Spool
 
 Sizes: TypeAlias = dict[Hashable, int]
 Box: TypeAlias = dict[Hashable, slice]
 
-SLAB_BYTES = 64 * 2**20
-"""The most that a task reads at once. Files up to this size are read whole."""
+SLAB_BYTES = SMALL_BYTES
+"""The most that a task reads at once."""
 _SHORTEST_READ = 256
 """In values. Reading less from a contiguous file costs no less."""
 
 
-def is_large(posterior: Posterior) -> bool:
-    """Whether the draws are too many to read at once."""
-    return sum(variable.nbytes for variable in posterior.variables.values()) > SLAB_BYTES
+def not_at_hand(posterior: Posterior, *, even_small: bool = False) -> set[Hashable]:
+    """The variables in Dask, and those on disk if the draws are too many to read at once."""
+    variables, run = posterior.variables, posterior.run
+    is_large = even_small or sum(variable.nbytes for variable in variables.values()) > SLAB_BYTES
+    return {
+        name
+        for name, variable in variables.items()
+        if variable.size and (variable.chunks or (is_large and run.is_on_disk(variable)))
+    }
 
 
 class Slabs:
@@ -43,9 +50,8 @@ class Slabs:
         stored = _stored_chunks(variable)
         aligned = stored | whole_chains
         smallest = _grown(dict.fromkeys(sizes, 1) | whole_chains, sizes, target)
-        self.needs_regrouping = math.prod(aligned.values()) > max(
-            most, math.prod(smallest.values())
-        )
+        n_aligned, n_smallest = math.prod(aligned.values()), math.prod(smallest.values())
+        self.needs_regrouping = n_aligned > max(most, n_smallest)
         """Each stored chunk holds parts of many slabs, as when a sampler streams its draws."""
         if variable.chunks:  # the user's own chunks stay, unless they are tiny
             target = min(target, most // 16)
@@ -73,9 +79,8 @@ class Slabs:
         spool = Spool()
         if cleanup is not None:
             cleanup.callback(spool.remove)
-        return _regrouped(variable.transpose(*self._sample_dims, ...), self.shape, spool).transpose(
-            *variable.dims
-        )
+        regrouped = _regrouped(variable.transpose(*self._sample_dims, ...), self.shape, spool)
+        return regrouped.transpose(*variable.dims)
 
 
 def _stored_chunks(variable: Variable) -> Sizes:
@@ -107,9 +112,8 @@ def _regrouped(variable: Variable, slab: Sizes, spool: Spool) -> Variable:
     starts = itertools.product(*(np.cumsum([0, *sizes[:-1]]).tolist() for sizes in array.chunks))
     blocks = zip(starts, array.to_delayed().flat, strict=True)
     pieces = delayed(list)([delayed(Spool.write)(spool, start, block) for start, block in blocks])
-    chunks = dask.array.core.normalize_chunks(
-        tuple(slab[dim] for dim in variable.dims), array.shape
-    )
+    sides = tuple(slab[dim] for dim in variable.dims)
+    chunks = dask.array.core.normalize_chunks(sides, array.shape)
     meta = np.empty((0,) * array.ndim, array.dtype)
     slabs = dask.array.map_blocks(
         _read_slab, spool, pieces, chunks=chunks, dtype=array.dtype, meta=meta

@@ -101,9 +101,8 @@ def _gather(name: str, keys: dict[int, list[str]], names: Sequence[str]) -> Iter
         return
     grid = np.empty(shape, np.int64)
     places = [{label: place for place, label in enumerate(along)} for along in labels]
-    grid[*([place[key] for key in along] for place, along in zip(places, axes, strict=True))] = (
-        columns
-    )
+    index = ([place[key] for key in along] for place, along in zip(places, axes, strict=True))
+    grid[*index] = columns
     yield _Variable(name, grid, labels)
 
 

@@ -106,9 +106,8 @@ def _explained(path: Path) -> Iterator[None]:
         raise
     except Exception as error:  # the libraries raise every kind on damaged bytes
         cause = str(error).strip().partition("\n")[0]
-        if getattr(error, "errno", None) == errno.EAGAIN or re.search(
-            "lock file|open for write", cause
-        ):
+        is_busy = getattr(error, "errno", None) == errno.EAGAIN
+        if is_busy or re.search("lock file|open for write", cause):
             raise BlockingIOError(
                 f"Cannot read {path}: it is locked by a program that is writing it. Wait for that "
                 "to finish, or close the file there."
@@ -138,11 +137,7 @@ def _netcdf3(path: Path) -> _Opened:
         is_64_bit = file.read(4)[3:] == b"\5"
     # SciPy wherever it will do, as the netCDF library pads a truncated file with zeros.
     backends: Any = xr.backends
-    store = (
-        backends.NetCDF4DataStore.open(str(path))
-        if is_64_bit
-        else backends.ScipyDataStore(str(path))
-    )
+    store = (backends.NetCDF4DataStore.open if is_64_bit else backends.ScipyDataStore)(str(path))
     variables, attrs = store.load()
     return [ROOT], lambda name: decoded(variables, attrs, os.path.abspath(path)), store.close
 
@@ -200,9 +195,8 @@ def open_zarr(store: Any, top: str, source: str) -> _Opened:
 
     def open_group(name: str) -> xr.Dataset:
         place = f"{top}/{name}".strip("/")
-        variables, attrs = backends.ZarrStore.open_group(
-            store, group=place, consolidated=False
-        ).load()
+        opened = backends.ZarrStore.open_group(store, group=place, consolidated=False)
+        variables, attrs = opened.load()
         for variable in variables.values():
             # Zarr 2 has one field for "missing" and for "not written", and zero is its default.
             if variable.attrs.get("_FillValue") == 0:

@@ -65,9 +65,7 @@ class Array(BoxArray):
 
     def __init__(self, file: File, name: str, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
         self._file, self._name, self.shape = file, name, shape
-        self.dtype = (
-            np.dtype(object) if dtype.kind == "O" else np.dtype(dtype.newbyteorder("=").str)
-        )
+        self.dtype = np.dtype(object if dtype.kind == "O" else dtype.newbyteorder("=").str)
 
     def read(self, box: Sequence[slice]) -> Any:
         with self._file.reading() as file:
@@ -93,9 +91,8 @@ class Array(BoxArray):
         if set(filters) - {_DEFLATE, _SHUFFLE}:
             import hdf5plugin  # noqa: F401 (registers zstd, Blosc and others)
         if self.dtype == object:
-            part[...] = (dataset.asstr() if h5py.check_string_dtype(dataset.dtype) else dataset)[
-                stored
-            ]
+            is_text = h5py.check_string_dtype(dataset.dtype)
+            part[...] = (dataset.asstr() if is_text else dataset)[stored]
         elif filters in ([_DEFLATE], [_SHUFFLE, _DEFLATE]) and _is_worth_inflating(dataset):
             _inflate(dataset, stored, part, _SHUFFLE in filters)
         elif part.shape == out.shape and dataset.dtype.kind == "f":

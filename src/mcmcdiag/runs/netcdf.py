@@ -67,11 +67,8 @@ class NetCDF:
             dims = [dim for _, dim in places]
             members[name.removeprefix(_RENAMED)] = _joined(group, name), dataset, dims
             for (owner, dim), size in zip(places, dataset.shape, strict=True):
-                if (
-                    owner not in (path, None)
-                    and dim not in sizes
-                    and dim not in self.datasets[path]
-                ):
+                is_inherited = owner not in (path, None) and dim not in self.datasets[path]
+                if is_inherited and dim not in sizes:
                     pending.append((str(owner), dim))
                 sizes[dim] = max(size, sizes.get(dim, 0))
         variables = {}

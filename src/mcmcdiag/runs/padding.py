@@ -33,11 +33,8 @@ def finished_draws(groups: list[xr.Dataset], dims: SampleDims, *, from_file: boo
         marker = _UNWRITTEN_INTEGERS.get(variable.dtype.name, UNWRITTEN)
         lengths = _written(variable, dims, marker, 0 * longest if from_file else longest)
         longest = np.maximum(longest, lengths)
-        if (
-            from_file
-            and (lengths < shortest).any()
-            and _is_padding(variable, dims, marker, lengths)
-        ):
+        is_shorter = from_file and (lengths < shortest).any()
+        if is_shorter and _is_padding(variable, dims, marker, lengths):
             shortest = np.minimum(shortest, lengths)
     return np.asarray(np.minimum(longest, shortest))
 

@@ -124,10 +124,8 @@ class Run:
         n_draws, n_early = groups[self.group].sizes.get(draw), 0
         for name in statistics.spelled(recorded, "in_warmup"):
             flags = recorded.variables[name]
-            is_usable = (
-                flags.size and flags.sizes.get(draw) == n_draws and flags.dtype.kind in "biuf"
-            )
-            if is_usable and (flags.isel({draw: 0}).values == 1).any():
+            is_usable = flags.sizes.get(draw) == n_draws and flags.dtype.kind in "biuf"
+            if is_usable and flags.size and (flags.isel({draw: 0}).values == 1).any():
                 flagged = (flags.transpose(draw, ...).values == 1).reshape(n_draws, -1).any(-1)
                 n_early = max(n_early, flagged.nonzero()[0][-1] + 1)
         if not n_early:
@@ -145,9 +143,8 @@ class Run:
     def finished(self) -> Integers:
         """Each chain's length without its padding."""
         groups, dims = [self.draws], self.sample_dims
-        if not self._coords and all(
-            self._recorded.sizes.get(d) == self.draws.sizes[d] for d in dims
-        ):
+        is_alike = all(self._recorded.sizes.get(dim) == self.draws.sizes[dim] for dim in dims)
+        if is_alike and not self._coords:
             groups.append(self._recorded)
         return finished_draws(groups, dims, from_file=bool(self.files))
 
@@ -194,14 +191,10 @@ class Run:
         if self.is_fresh:
             return self._source.files
         draws = self._source.groups[self.group]
-        for encoding in (
-            draws.encoding,
-            *(draws.variables[name].encoding for name in draws.data_vars),
-        ):
+        encodings = (draws.variables[name].encoding for name in draws.data_vars)
+        for encoding in (draws.encoding, *encodings):
             named = encoding.get("source") or []
-            paths = [
-                Path(name) for name in ([named] if isinstance(named, str | os.PathLike) else named)
-            ]
+            paths = list(map(Path, [named] if isinstance(named, str | os.PathLike) else named))
             if paths and all(path.exists() for path in paths):
                 return tuple(paths)
         return ()

@@ -67,9 +67,8 @@ def _numpyro(mcmc: Any) -> Source:
 def _with_plates(draws: xr.Dataset, mcmc: Any) -> xr.Dataset:
     """Name dims after the model's plates, as ArviZ does, where the model can be traced."""
     converter = "arviz_base.io_numpyro" if find_spec("arviz_base") else "arviz.data.io_numpyro"
-    with contextlib.suppress(
-        Exception
-    ):  # tracing runs the user's code; names are not worth a failure
+    # Tracing runs the user's code, and names are not worth a failure.
+    with contextlib.suppress(Exception):
         plates = import_module(converter).infer_dims(mcmc.sampler.model, mcmc._args, mcmc._kwargs)
         variables = {}
         for name, array in draws.data_vars.items():

@@ -74,10 +74,8 @@ def read(paths: Sequence[Path]) -> Source:
     n_planned = max(chain.n_planned for chain in chains)
     n_rows = sum(max(chain.n_warmup + n_planned, 1) for chain in chains)
     n_bytes = max(8 * n_rows * len(first.columns), sum(c.path.stat().st_size for c in chains) // 2)
-    stages = [
-        _Table(len(chains), len(first.columns), n_bytes > MAX_BYTES_IN_MEMORY) for _ in range(2)
-    ]
-    warmup, kept = stages
+    on_disk = n_bytes > MAX_BYTES_IN_MEMORY
+    warmup, kept = (_Table(len(chains), len(first.columns), on_disk) for _ in range(2))
 
     def parse(numbered: Iterable[tuple[int, StanCSV]]) -> None:
         for number, chain in numbered:
@@ -103,7 +101,7 @@ def read(paths: Sequence[Path]) -> Source:
     _describe(groups, chains, is_short=max(kept.lengths) < n_planned)
     files = tuple(chain.path for chain in chains)
     name = str(paths[0]) + " and the other files" * (len(paths) > 1)
-    return Source(groups, name, files=files, on_disk=kept.spool is not None)
+    return Source(groups, name, files=files, on_disk=on_disk)
 
 
 def _chains(paths: Sequence[Path]) -> list[StanCSV]:

@@ -1,6 +1,5 @@
 """One CSV file of CmdStan's: its settings, and its rows a block at a time."""
 
-import codecs
 import contextlib
 import gzip
 import io
@@ -34,11 +33,7 @@ _NOT_MCMC = {
 
 
 def _opened(path: Path) -> IO[bytes]:
-    return (
-        cast("IO[bytes]", gzip.open(path))
-        if path.suffix == ".gz"
-        else path.open("rb", buffering=2**20)
-    )
+    return cast("IO[bytes]", gzip.open(path) if path.suffix == ".gz" else path.open("rb", 2**20))
 
 
 def is_stan_csv(path: Path) -> bool:
@@ -79,7 +74,9 @@ class StanCSV:
 
     def _header(self, file: IO[bytes]) -> list[str]:
         for self._header_lines, raw in enumerate(file, start=1):
-            line = raw.removeprefix(codecs.BOM_UTF8).decode(errors="replace").strip()
+            line = raw.decode("utf-8-sig", "replace").strip()
+            if "stan_version" in line and "\r" in line:
+                raise ValueError("its lines end in a bare CR. Use the file that Stan wrote")
             if "stan_version" in line and re.search('[,;\t"]', line):
                 raise ValueError(
                     "it was saved again by a spreadsheet, which rounds numbers and drops columns. "
@@ -114,15 +111,16 @@ class StanCSV:
     @property
     def n_planned(self) -> int:
         """The rows that a finished run has after warm-up."""
-        return math.ceil(self.number("num_samples") / max(self.number("thin", 1), 1))
+        return self._thinned("num_samples")
 
     @property
     def n_warmup(self) -> int:
         """The rows of warm-up. The fixed_param sampler has none, whatever the settings say."""
-        is_saved = (
-            self.settings.get("save_warmup") in ("1", "true") and "stepsize__" in self.columns
-        )
-        return is_saved * math.ceil(self.number("num_warmup") / max(self.number("thin", 1), 1))
+        is_saved = self.settings.get("save_warmup") in ("1", "true")
+        return self._thinned("num_warmup") if is_saved and "stepsize__" in self.columns else 0
+
+    def _thinned(self, setting: str) -> int:
+        return math.ceil(self.number(setting) / max(self.number("thin", 1), 1))
 
     @property
     def _name_and_id(self) -> tuple[str, str]:

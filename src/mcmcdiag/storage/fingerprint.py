@@ -61,20 +61,15 @@ def full_fingerprint(posterior: Posterior, hashes: Hashes) -> str:
     digest = xxhash.xxh3_128(f"{posterior.n_chains}x{posterior.n_draws}".encode())
     for name in sorted(hashes, key=str):
         sizes = posterior.cell_sizes(name)
-        digest.update(
-            repr((str(name), sorted((str(dim), size) for dim, size in sizes.items()))).encode()
-        )
-        digest.update(
-            hashes[name].transpose(np.argsort(list(map(str, sizes)))).astype("<u8").tobytes()
-        )
+        shape = sorted((str(dim), size) for dim, size in sizes.items())
+        in_order = hashes[name].transpose(np.argsort(list(map(str, sizes))))
+        digest.update(repr((str(name), shape)).encode() + in_order.astype("<u8").tobytes())
     dataset = posterior.dataset
     stacked = stacked_dims(dataset)
     for name in sorted(dataset.coords.keys() - stacked, key=str):  # a file has only their levels
         variable = dataset.variables[name]
-        digest.update(f"{name}:".encode())
-        digest.update(
-            _label_bytes(variable.transpose(*sorted(variable.dims, key=str)).values.ravel())
-        )
+        labels = variable.transpose(*sorted(variable.dims, key=str)).values.ravel()
+        digest.update(f"{name}:".encode() + _label_bytes(labels))
     return f"xxh3:{digest.hexdigest()}"
 
 
@@ -84,10 +79,8 @@ def _label_bytes(labels: AnyArray) -> bytes:
         return labels.astype("<i8").tobytes()
     if labels.dtype.kind == "f":
         return _with_one_nan(labels).tobytes()
-    index = pd.Index(
-        labels if labels.dtype.kind in "mM" else labels.astype(object), tupleize_cols=False
-    )
-    return ascii(as_text(index)).encode()
+    labels = labels if labels.dtype.kind in "mM" else labels.astype(object)
+    return ascii(as_text(pd.Index(labels, tupleize_cols=False))).encode()
 
 
 def source_fingerprint(posterior: Posterior, hashes: Hashes) -> str:
@@ -108,15 +101,10 @@ def short_fingerprint(posterior: Posterior) -> str:
         digest.update(f"{name}:{','.join(str(variable.sizes[dim]) for dim in dims)};".encode())
         if variable.size:
             axes = variable.get_axis_num(dims)
-            parts = (
-                variable.isel({draw: slice(at, at + 1)})
-                for at in sorted({0, n_draws // 2, n_draws - 1})
-            )
-            digest.update(
-                _with_one_nan(
-                    np.concatenate([part.values.transpose(axes) for part in parts], 1)
-                ).tobytes()
-            )
+            places = sorted({0, n_draws // 2, n_draws - 1})
+            parts = [variable.isel({draw: slice(at, at + 1)}).values for at in places]
+            draws = np.concatenate([part.transpose(axes) for part in parts], axis=1)
+            digest.update(_with_one_nan(draws).tobytes())
     return f"sha256:{digest.hexdigest()}"
 
 

@@ -69,11 +69,10 @@ def _refuse_other_kinds(path: Path) -> None:
     why = "netCDF-3, CSV and zip files have no room for groups"
     if path.is_file() and h5py.is_hdf5(path):
         with h5py.File(path) as file:
+            walkers = ("nwalkers" in member.attrs for member in file.values())
             if "_nc3_strict" in file.attrs:
                 why = "NETCDF4_CLASSIC has no groups"
-            elif POSTERIOR not in file and any(
-                "nwalkers" in member.attrs for member in file.values()
-            ):
+            elif POSTERIOR not in file and any(walkers):
                 why = "it is emcee's own file"
             else:
                 return

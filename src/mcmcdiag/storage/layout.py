@@ -22,14 +22,8 @@ ROOT_ATTRS = {
     ),
 }
 ATTRIBUTES = {
-    *(
-        FORMAT_ATTRIBUTE,
-        "mcmcdiag_version",
-        "created_at",
-        "convention",
-        "scope",
-        "skipped_variables",
-    ),
+    FORMAT_ATTRIBUTE,
+    *("mcmcdiag_version", "created_at", "convention", "scope", "skipped_variables"),
     *("fingerprint", "full_fingerprint", "chain_dim", "draw_dim", "verdict", "report"),
     *("source_group", "source_file", "source_files", "source_folder"),
     *("source_fingerprint", "source_full_fingerprint", "source_state"),
@@ -79,9 +73,8 @@ def namesake(saved: Path) -> Path | None:
     if not saved.name.endswith(f".{SUFFIX}"):
         return None
     stem = saved.name.removesuffix(f".{SUFFIX}")
-    names = [stem] * stem.lower().endswith(POSTERIOR_SUFFIXES) + [
-        stem + s for s in POSTERIOR_SUFFIXES
-    ]
+    names = [stem] if stem.lower().endswith(POSTERIOR_SUFFIXES) else []
+    names += [stem + suffix for suffix in POSTERIOR_SUFFIXES]
     return next((path for path in map(saved.with_name, names) if path.exists()), None)
 
 

@@ -48,9 +48,8 @@ def load(paths: Sequence[Path]) -> xr.DataTree:
         raise ValueError(f"Cannot read {path}: it is damaged, and lacks a part of its diagnostics.")
     reachable = []
     for files in _sources(path, saved[layout.VALUES].attrs):
-        with contextlib.suppress(
-            FileNotFoundError, PermissionError, ImportError
-        ):  # these contradict nothing
+        # Draws that cannot be reached contradict nothing.
+        with contextlib.suppress(FileNotFoundError, PermissionError, ImportError):
             if _describes(saved, files):
                 return saved
             reachable.append(files)
@@ -63,12 +62,9 @@ def _sources(path: Path, attrs: Mapping[Any, Any]) -> list[list[Path]]:
     """Where the draws were, and the namesake: the two files may have been renamed together."""
     sources = []
     if attrs["scope"] != "other" and "source_file" in attrs:
-        names = (
-            json.loads(attrs["source_files"]) if "source_files" in attrs else [attrs["source_file"]]
-        )
-        sources.append(
-            [path.parent / str(attrs.get("source_folder", "")) / str(name) for name in names]
-        )
+        names = json.loads(attrs.get("source_files", "[]")) or [attrs["source_file"]]
+        folder = path.parent / str(attrs.get("source_folder", ""))
+        sources.append([folder / str(name) for name in names])
     if (attrs["scope"] == "whole" or sources) and (namesake := layout.namesake(path)):
         is_new = not sources or (
             sources[0][0].suffix == namesake.suffix
@@ -119,9 +115,7 @@ def _describes(saved: xr.DataTree, files: list[Path]) -> bool:
             if recorded := attrs.get("source_full_fingerprint"):
                 # Statistics that were dropped from the file contradict nothing.
                 return str(recorded).startswith(fingerprint.source_fingerprint(posterior, hashes))
-            return bool(
-                attrs["full_fingerprint"] == fingerprint.full_fingerprint(posterior, hashes)
-            )
+            return str(attrs["full_fingerprint"]) == fingerprint.full_fingerprint(posterior, hashes)
     except ValueError:
         return False
 
@@ -137,9 +131,8 @@ def _describes_by_means(saved: xr.DataTree, posterior: Posterior) -> bool:
     means = apply(posterior, summary.mean, PAPER)
     for name, (mean, _) in means.items():
         then = values[str(name)].transpose(*posterior.cell_sizes(name), "summary").values
-        if not np.allclose(
-            mean, then[..., 0], 1e-12, np.nan_to_num(1e-12 * then[..., 1]), equal_nan=True
-        ):
+        saved_mean, sd = then[..., 0], np.nan_to_num(then[..., 1])
+        if not np.allclose(mean, saved_mean, rtol=1e-12, atol=1e-12 * sd, equal_nan=True):
             return False
     return True
 
@@ -156,10 +149,8 @@ def _saved_in(groups: Groups, path: Path) -> xr.DataTree | None:
             raise ValueError(f"Cannot read {path}: the attributes of its diagnostics are damaged.")
     if len(ours) < 2 or len({group.attrs["created_at"] for group in ours.values()}) > 1:
         return None
-    if (
-        sum(group.nbytes for group in ours.values())
-        > _MAX_EXPANSION * fingerprint.size_on_disk([path]) + 2**30
-    ):
+    n_declared = sum(group.nbytes for group in ours.values())
+    if n_declared > _MAX_EXPANSION * fingerprint.size_on_disk([path]) + 2**30:
         raise ValueError(
             f"Cannot read {path}: it is damaged, and declares more values than it holds."
         )

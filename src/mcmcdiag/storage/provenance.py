@@ -67,11 +67,8 @@ def _relative(path: Path, start: Path) -> str:
 
 def scope(posterior: Posterior, hashes: Hashes, stored: Posterior, stored_hashes: Hashes) -> Scope:
     """Whether the draws are all of the file's, a part of them, or others, by their values."""
-    own, whole = (
-        fingerprint.full_fingerprint(*pair)
-        for pair in ((posterior, hashes), (stored, stored_hashes))
-    )
-    if own == whole:
+    own = fingerprint.full_fingerprint(posterior, hashes)
+    if own == fingerprint.full_fingerprint(stored, stored_hashes):
         return "whole"
     if not hashes.keys() <= stored_hashes.keys():
         return "other"
@@ -79,9 +76,8 @@ def scope(posterior: Posterior, hashes: Hashes, stored: Posterior, stored_hashes
         if (kept := _kept_draws(posterior, stored)) is None:
             return "other"
         part = Source({POSTERIOR: stored.dataset[list(hashes)].isel(kept)})
-        stored_hashes = fingerprint.hashes_of(
-            Selection().of(Run(part, POSTERIOR, stored.sample_dims))
-        )
+        run = Run(part, POSTERIOR, stored.sample_dims)
+        stored_hashes = fingerprint.hashes_of(Selection().of(run))
     is_within = all(np.isin(hashes[name], stored_hashes[name]).all() for name in hashes)
     return "subset" if is_within else "other"
 
@@ -96,25 +92,22 @@ def _kept_draws(posterior: Posterior, stored: Posterior) -> dict[Hashable, Any] 
             if (kept[dim] < 0).any():
                 return None
     chain, draw = posterior.sample_dims
-    if len(kept) == 2 or not (
-        len(posterior.cells) and posterior.n_chains and posterior.n_draws > 1
-    ):
+    has_values = len(posterior.cells) and posterior.n_chains and posterior.n_draws > 1
+    if len(kept) == 2 or not has_values:
         return kept
     name = max(
         posterior.variables,
         key=lambda name: (posterior.variables[name].dtype.kind == "f", posterior.n_cells(name) > 0),
     )
     mine, whole = (_last_cell(one, name) for one in (posterior, stored))
-    chains = kept.setdefault(
-        chain, np.array([np.isin(whole, row).sum(-1).argmax() for row in mine])
-    )
+    if chain not in kept:
+        kept[chain] = np.array([np.isin(whole, row).sum(-1).argmax() for row in mine])
     if draw not in kept:
-        whole, n = whole[chains], posterior.n_draws
+        whole, n = whole[kept[chain]], posterior.n_draws
         firsts, lasts = ((whole == mine[:, [end]]).all(0).nonzero()[0][:8] for end in (0, -1))
         spans = (np.linspace(first, last, n).astype(np.int64) for first in firsts for last in lasts)
-        kept[draw] = next(
-            (span for span in spans if np.array_equal(whole[:, span], mine)), np.arange(0)
-        )
+        matches = (span for span in spans if np.array_equal(whole[:, span], mine))
+        kept[draw] = next(matches, np.arange(0))
     return kept if len(kept[draw]) else None
 
 

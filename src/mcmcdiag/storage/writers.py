@@ -89,12 +89,8 @@ def embed_in_zarr(groups: Groups, path: Path) -> None:
             )
         _copy_tree(new, spare, path)
         # The values leave first and arrive last, so they never sit beside another save's reasons.
-        moves = [(old, folder / f"old-{old.name}") for old in [pending] if old.exists()] + [
-            (spare, pending)
-        ]
-        moves += [
-            (path / name, folder / f"old-{name}") for name in groups if (path / name).exists()
-        ]
+        moves = [*_discarding([pending], folder), (spare, pending)]
+        moves += _discarding([path / name for name in groups], folder)
         moves += [(new / name, path / name) for name in reversed(list(groups))] + [(pending, spare)]
         with contextlib.ExitStack() as undo:
             for origin, target in moves:
@@ -104,6 +100,10 @@ def embed_in_zarr(groups: Groups, path: Path) -> None:
                 with warnings.catch_warnings(action="ignore"):  # about a choice that is the user's
                     zarr.consolidate_metadata(LocalStore(path))
             undo.pop_all()
+
+
+def _discarding(paths: list[Path], folder: Path) -> list[tuple[Path, Path]]:
+    return [(path, folder / f"old-{path.name}") for path in paths if path.exists()]
 
 
 def _copy_tree(original: Path, copy: Path, as_private_as: Path) -> None:

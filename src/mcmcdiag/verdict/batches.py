@@ -26,11 +26,15 @@ def spread(series: Series) -> tuple[Floats, Floats]:
     """The segments' means less the grand mean, in standard deviations; and the variance."""
     means, sums_of_squares, _ = series.moments
     offsets = means - means.sum(-1, keepdims=True) / means.shape[1]
-    squares = sums_of_squares.sum(-1) + series.segments.length * np.einsum(
-        "ij,ij->i", offsets, offsets
-    )
-    variance = squares / (series.segments.size - 1)
+    between = series.segments.length * np.einsum("ij,ij->i", offsets, offsets)
+    variance = (sums_of_squares.sum(-1) + between) / (series.segments.size - 1)
     return offsets / np.sqrt(variance)[:, None], variance
+
+
+def chain_offsets(series: Series, n_chains: int) -> Floats:
+    """The same offsets for whole chains, as (row, chain)."""
+    offsets, _ = spread(series)
+    return np.asarray(offsets.reshape(len(offsets), n_chains, -1).mean(-1))
 
 
 class Batches:
@@ -75,10 +79,8 @@ class Batches:
 
     def longest_stay(self, rows: Integers, beyond: float) -> Integers:
         """The most draws in a row that a chain spends over this many sd to one side."""
-        values = (
-            self._centred[rows] / np.sqrt(self._variance[rows])[:, None, None]
-            + self._offsets[rows, :, None]
-        )
+        sd = np.sqrt(self._variance[rows])[:, None, None]
+        values = self._centred[rows] / sd + self._offsets[rows, :, None]
         sides = (values > beyond).view(np.int8) - (values < -beyond).view(np.int8)
         chains = sides.reshape(-1, 2 * sides.shape[-1])
         (starts,) = np.diff(chains, prepend=np.int8(2)).ravel().nonzero()
@@ -98,19 +100,14 @@ class Batches:
         It is the largest estimate among the steady ones and those from batches that are not yet
         several times as long as it.
         """
-        if (
-            len(self.lengths) == 1
-        ):  # single draws: all that is known is that tau is at most their number
-            return np.full(len(self._squares), self.lengths[0]), np.full(
-                len(self._squares), self._n_segments
-            )
+        if len(self.lengths) == 1:  # single draws tell only that tau is at most their number
+            n_rows = len(self._squares)
+            return np.full(n_rows, self.lengths[0]), np.full(n_rows, self._n_segments)
         degrees = self._n_segments * (self._counts[1:] - 1)
         times = self._squares[:, 1:] / degrees
         so_far = np.maximum.accumulate(times[:, ::-1], axis=1)[:, ::-1]
-        steady = so_far[
-            :, min(int(np.searchsorted(degrees, _STEADY_DEGREES)), len(degrees) - 1), None
-        ]
-        times = np.maximum(so_far, steady)
+        steady = min(int(np.searchsorted(degrees, _STEADY_DEGREES)), len(degrees) - 1)
+        times = np.maximum(so_far, so_far[:, steady, None])
         long_enough = self.lengths[1:] >= _TIMES_PER_BATCH * times
         scale = (long_enough * np.arange(len(degrees))).max(-1)
         return times[np.arange(len(times)), scale], degrees[scale]

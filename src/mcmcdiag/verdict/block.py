@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from mcmcdiag.engine.arrays import Codes, Flags, Floats
 from mcmcdiag.engine.conventions import ARVIZ
 from mcmcdiag.engine.draws import MIN_DRAWS, Draws
-from mcmcdiag.engine.reasons import Estimate, Reason
+from mcmcdiag.engine.reasons import Estimate, Reason, first_reason
 from mcmcdiag.engine.scratch import once
 from mcmcdiag.engine.series import Series, sample_variance
 from mcmcdiag.estimators import ess, nested, rhat
-from mcmcdiag.verdict.batches import spread
+from mcmcdiag.verdict.batches import chain_offsets
 from mcmcdiag.verdict.chance import Agreement, agreement
 from mcmcdiag.verdict.standard import Standard
 
@@ -59,9 +59,7 @@ class Block:
         # A float32 quantity on a large offset can be nearly as narrow, but then its chains differ.
         allowed = np.where(rhat.z_scale(draws).value < 1.1, _STEPS_IF_AGREEING, _ROUNDING_STEPS)
         is_whole = (draws.lowest % 1 == 0) & (draws.highest % 1 == 0) & (draws.block.itemsize == 8)
-        return np.where(
-            draws.unusable, draws.unusable, Reason.constant.where((n_steps <= allowed) & ~is_whole)
-        )
+        return first_reason(draws.unusable, Reason.constant.where((n_steps <= allowed) & ~is_whole))
 
     @once
     def usable(self) -> Flags:
@@ -96,10 +94,8 @@ class Block:
         draws, standard = self.draws, self.standard
         has_many = draws.n_chains >= _CHAINS_FOR_THEIR_ESS or draws.n_draws < MIN_DRAWS
         if standard.superchains is not None and has_many:
-            means = spread(series)[0].reshape(
-                -1, draws.n_cells, draws.n_chains, 1 + (draws.n_draws > 1)
-            )
-            return np.asarray(np.fmin.reduce(draws.n_chains / sample_variance(means.mean(-1))))
+            means = chain_offsets(series, draws.n_chains).reshape(-1, draws.n_cells, draws.n_chains)
+            return np.asarray(np.fmin.reduce(draws.n_chains / sample_variance(means)))
         estimate = ess.of_series(draws, series)
         value = estimate.value.reshape(-1, draws.n_cells).min(0)
         if (declined := moves & np.isnan(value)).any():

@@ -12,7 +12,7 @@ import numpy as np
 from mcmcdiag.engine.arrays import Flags, Floats, Integers
 from mcmcdiag.engine.draws import MIN_DRAWS
 from mcmcdiag.engine.series import Series, sample_variance
-from mcmcdiag.verdict.batches import Batches, spread
+from mcmcdiag.verdict.batches import Batches, chain_offsets, spread
 from mcmcdiag.verdict.standard import RHAT_LIMIT, Standard
 
 # Upper bounds on false alarms, reached only if every cell is as slow as a healthy one can be.
@@ -66,10 +66,8 @@ def _lumpy_variance_limit(
     `unevenness` divides the degrees of freedom, where a few chains make most of the variance.
     """
     z, usual = math.sqrt(f_limit(1, math.inf, 2 * level)), 2 / degrees
-    return np.asarray(
-        f_limit(degrees, math.inf, level)
-        * np.exp(z * (np.sqrt(usual * unevenness + _LUMPS * z**2 * lumps) - usual**0.5))
-    )
+    widening = np.sqrt(usual * unevenness + _LUMPS * z**2 * lumps) - usual**0.5
+    return np.asarray(f_limit(degrees, math.inf, level) * np.exp(z * widening))
 
 
 def lumpy_mean_limit(level: float, lumps: Floats) -> Floats:
@@ -106,22 +104,18 @@ def beyond_chance(
     healthy_time = np.clip(_HIDDEN_SLOWNESS * time, _least_time(standard), standard.slowest_healthy)
     slower = _slowest_chain(batches, standard)
     kinds, kind = np.unique(noise_degrees, return_inverse=True)
-    for flags, (value, _, level, degrees, n_draws, chain_share) in zip(
-        suspects, contrasts, strict=True
-    ):
+    for flags, contrast in zip(suspects, contrasts, strict=True):
+        value, _, level, degrees, n_draws, chain_share = contrast
         own = np.array([f_limit(degrees, noise, level) for noise in kinds.tolist()])[kind]
         flags[rows] &= value[rows] > _ESTIMATE_SLACK * time * own
         flags[rows] &= value[rows] > slower * chain_share * f_limit(1, math.inf, level)
         if flags.any():
-            lumps = np.maximum(batches.kurtosis - 3, 0) * np.minimum(
-                np.maximum(time, healthy_time) / n_draws, 1
-            )
-            is_mean = degrees == 1
-            limit = (
-                lumpy_mean_limit(level, lumps)
-                if is_mean
-                else _lumpy_variance_limit(degrees, level, lumps)
-            )
+            per_visit = np.minimum(np.maximum(time, healthy_time) / n_draws, 1)
+            lumps = np.maximum(batches.kurtosis - 3, 0) * per_visit
+            if degrees == 1:
+                limit = lumpy_mean_limit(level, lumps)
+            else:
+                limit = _lumpy_variance_limit(degrees, level, lumps)
             flags[rows] &= value[rows] > healthy_time * limit
     return suspects
 
@@ -132,9 +126,8 @@ def _slowest_chain(batches: Batches, standard: Standard) -> Floats:
     slowest = times.max(-1)
     others = (times.sum(-1) - slowest) / (times.shape[1] - 1)
     limit = f_limit(degrees, degrees * (times.shape[1] - 1), _SLOWER_CHAIN_ALARMS / times.shape[1])
-    return np.where(
-        slowest > limit * others, np.minimum(_ESTIMATE_SLACK * slowest, standard.longest_time), 0
-    )
+    allowed = np.minimum(_ESTIMATE_SLACK * slowest, standard.longest_time)
+    return np.where(slowest > limit * others, allowed, 0)
 
 
 def _least_time(standard: Standard) -> float:
@@ -172,35 +165,22 @@ def _oddest_chain(
     share = (n_chains - 1) / n_chains
     shift = abs(offsets[:, ::2] + offsets[:, 1::2]).max(-1) / 2 / share
     is_material = fails_rhat | (usable & (shift > _MATERIAL_SHIFT))
-    return Contrast(
-        np.square(shift) * n_draws * share,
-        is_material,
-        _ODD_CHAIN_SHARE * level / n_chains,
-        1,
-        n_draws,
-        share,
-    )
+    own_level = _ODD_CHAIN_SHARE * level / n_chains
+    return Contrast(np.square(shift) * n_draws * share, is_material, own_level, 1, n_draws, share)
 
 
 def _has_outlier(series: Series, standard: Standard, level: float, usable: Flags) -> Flags:
     """Whether one chain lies further out than both its tau and the other chains' spread explain."""
     if standard.n_draws < MIN_DRAWS:
         return np.zeros_like(usable)
-    offsets = spread(series)[0]
-    oddest = _oddest_chain(series, offsets, level, usable, np.zeros_like(usable))
-    means = (offsets[:, ::2] + offsets[:, 1::2]) / 2
-    usual = np.median(np.square(means - np.median(means, -1, keepdims=True)), -1) / f_limit(
-        1, math.inf, 0.5
-    )
-    limit = (
-        _ESTIMATE_SLACK
-        * f_limit(1, standard.n_chains // 3 + 1, oddest.level)
-        * usual
-        * oddest.n_draws
-    )
-    return beyond_chance(
-        series, standard, oddest._replace(is_material=oddest.is_material & (oddest.value > limit))
-    )[0]
+    oddest = _oddest_chain(series, spread(series)[0], level, usable, np.zeros_like(usable))
+    means = chain_offsets(series, standard.n_chains)
+    squares = np.square(means - np.median(means, -1, keepdims=True))
+    usual = np.median(squares, -1) / f_limit(1, math.inf, 0.5)
+    # A median absolute deviation is worth about a third as many values as a variance.
+    limit = _ESTIMATE_SLACK * f_limit(1, standard.n_chains // 3 + 1, oddest.level)
+    stands_out = oddest.is_material & (oddest.value > limit * usual * oddest.n_draws)
+    return beyond_chance(series, standard, oddest._replace(is_material=stands_out))[0]
 
 
 def _agreement_of_superchains(
@@ -215,37 +195,29 @@ def _agreement_of_superchains(
     apart = (between - chance > _MATERIAL_VARIANCE) & (between > limit * chance)
     steps = halves[..., 0] - halves[..., -1]
     drift, noise = steps.mean(-1), sample_variance(steps) / members.size
-    drifts = (abs(drift) > _MATERIAL_DRIFT) & (
-        drift**2 > f_limit(1, members.size - 1, level) * noise
-    )
+    drifts = drift**2 > np.maximum(_MATERIAL_DRIFT**2, f_limit(1, members.size - 1, level) * noise)
     return Agreement(usable & apart, usable & drifts)
 
 
 def is_inefficient(series: Series, standard: Standard, suspects: Flags) -> Flags:
     """Whether batches of some length vary more than they could at a healthy ESS."""
-    flags = suspects & (
-        np.ptp(series.moments.means, axis=-1) + series.moments.sums_of_squares.sum(-1) > 0
-    )
+    means, sums_of_squares, _ = series.moments
+    flags = suspects & (np.ptp(means, axis=-1) + sums_of_squares.sum(-1) > 0)
     if not len(rows := flags.nonzero()[0]):
         return flags
     level, slowest = standard.level(_EFFICIENCY_ALARMS, n_tests=3), standard.slowest_efficient
     batches = Batches(series, rows)
     times, degrees = batches.overall()
-    chains = spread(series)[0][rows].reshape(len(rows), standard.n_chains, -1).mean(-1)
+    chains = chain_offsets(series, standard.n_chains)[rows]
+    is_long = batches.lengths > slowest  # shorter batches cannot show that tau is too long
     scales = [
         (sample_variance(chains) * series.segments.size / standard.n_chains, standard.n_chains - 1),
-        # Shorter batches cannot show that tau is too long.
-        *(
-            pair
-            for *pair, b in zip(times.T, degrees.tolist(), batches.lengths, strict=True)
-            if b > slowest
-        ),
+        *zip(times.T[is_long], degrees[is_long].tolist(), strict=True),
     ]
     lumps = batches.kurtosis * slowest / series.segments.size
     own = batches.by_chain()[0]
-    unevenness = np.where(
-        _slowest_chain(batches, standard), np.square(own).mean(-1) / own.mean(-1) ** 2, 1
-    )
+    has_slower_chain = _slowest_chain(batches, standard) > 0
+    unevenness = np.where(has_slower_chain, np.square(own).mean(-1) / own.mean(-1) ** 2, 1)
     beyond = [
         time > slowest * _lumpy_variance_limit(nu, level, lumps, unevenness) for time, nu in scales
     ]

@@ -60,3 +60,8 @@ class Outcome:
     """Two cells that show the cause when plotted against each other."""
     is_symptom: bool = False
     """It may follow from what later rules find, so it goes after them."""
+
+    @property
+    def message(self) -> str:
+        """The statement and its advice."""
+        return f"{self.statement} {self.advice}".strip()

@@ -74,9 +74,8 @@ class Fit:
     @cached_property
     def troubled(self) -> Integers:
         """The cells that mix badly, worst first."""
-        return self.worst_first(
-            self.disagrees | self.measures[low_ess] | (self.measures[n_stuck] > 0)
-        )
+        measures = self.measures
+        return self.worst_first(self.disagrees | measures[low_ess] | (measures[n_stuck] > 0))
 
     @cached_property
     def suspects(self) -> tuple[Integers, Floats]:
@@ -95,10 +94,9 @@ class Fit:
 
     def worst_first(self, flags: Flags) -> Integers:
         """The flagged cells."""
-        cells = flags.nonzero()[0]
-        return (
-            self.measures.worst_first(cells, self.standard.rhat_limit) if len(cells) > 1 else cells
-        )
+        if len(cells := flags.nonzero()[0]) < 2:
+            return cells
+        return self.measures.worst_first(cells, self.standard.rhat_limit)
 
     def found(self, *topics: str) -> bool:
         """Whether an earlier rule failed the fit on one of these topics, or on any."""

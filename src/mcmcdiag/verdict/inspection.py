@@ -1,6 +1,7 @@
 """A closer look at a few cells, given as (cell, chain, draw). Several rules share it."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -19,12 +20,8 @@ def estimated(draws: Floats, estimator: Estimator) -> Floats:
 
 def scores(draws: Floats, *, fold: bool = False) -> Floats:
     """The normal scores, shaped alike."""
-    return estimate_cells(
-        draws,
-        lambda block: summary.normal_scores(block, fold),
-        convention=ARVIZ,
-        shape=draws.shape[-2:],
-    )[0]
+    estimator = partial(summary.normal_scores, fold=fold)
+    return estimate_cells(draws, estimator, convention=ARVIZ, shape=draws.shape[-2:])[0]
 
 
 def ess_within_chains(draws: Floats) -> Floats:

@@ -1,7 +1,8 @@
 """Measure a run in one pass, and put it to every rule."""
 
 import math
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Real
@@ -17,7 +18,8 @@ from mcmcdiag.engine.reasons import Reason
 from mcmcdiag.labelled.apply import Cells, apply
 from mcmcdiag.labelled.cell_draws import CellDraws
 from mcmcdiag.labelled.labels import CellIndex
-from mcmcdiag.labelled.selection import Posterior
+from mcmcdiag.labelled.selection import Posterior, Selection
+from mcmcdiag.runs.source import Data
 from mcmcdiag.runs.statistics import Statistics
 from mcmcdiag.verdict.findings import Finding, Outcome
 from mcmcdiag.verdict.fit import Fit, sample_of
@@ -49,11 +51,14 @@ class Limits:
             raise ValueError(f"min_ess must be a number from 0 to 1e12, or None, not {min_ess!r}.")
         whole_number("max_divergences", self.max_divergences, least=0)
 
+    def open(self, selection: Selection, data: Data) -> AbstractContextManager[Posterior]:
+        """The draws to judge."""
+        return selection.open(data, short_chains=self.superchain_ids is not None, judging=True)
+
     def on(self, posterior: Posterior, n_cells: int) -> Standard:
         """For a run of this shape."""
-        members = (
-            None if self.superchain_ids is None else posterior.superchains(self.superchain_ids)
-        )
+        ids = self.superchain_ids
+        members = None if ids is None else posterior.superchains(ids)
         if members is not None and min(members.shape) < 2:
             raise ValueError(
                 "superchain_ids must give at least two superchains, of two chains each."
@@ -96,62 +101,56 @@ class Judge:
         posterior, run = self._posterior, self._posterior.run
         measures, finished = self._table(results)
         density = self._measured_density(run.statistics)
-        fit = partial(
-            Fit,
-            run,
-            self._standard,
-            self._cells,
-            sample=self._sample,
-            finished=finished,
-            chain_labels=posterior.chain_labels,
-            skipped=posterior.skipped,
-        )
-        if self._by is None:
-            yield _ruled(
-                fit(
-                    measures,
-                    self.keeper.__getitem__,
-                    statistics=run.statistics,
-                    log_density=density,
-                )
+
+        def ruled(
+            measures: Measures,
+            draws: Callable[[Integers], Floats],
+            statistics: Statistics,
+            density: Measures | None,
+        ) -> Fit:
+            fit = Fit(
+                run=run,
+                standard=self._standard,
+                cells=self._cells,
+                measures=measures,
+                draws=draws,
+                sample=self._sample,
+                statistics=statistics,
+                log_density=density,
+                finished=finished,
+                chain_labels=posterior.chain_labels,
+                skipped=posterior.skipped,
             )
+            return _ruled(fit)
+
+        if self._by is None:
+            yield ruled(measures, self.keeper.__getitem__, run.statistics, density)
             return
         for cells, parts in zip(self._cells_of_each(), self._parts_of_each(), strict=True):
-            yield _ruled(
-                fit(
-                    measures.at(cells),
-                    partial(self._draws_among, cells),
-                    statistics=run.statistics.at(parts),
-                    log_density=density and density.at(parts),
-                )
-            )
+            draws, statistics = partial(self._draws_among, cells), run.statistics.at(parts)
+            yield ruled(measures.at(cells), draws, statistics, density and density.at(parts))
 
     def _draws_among(self, cells: Integers, wanted: Integers) -> Floats:
         return self.keeper[cells[wanted]]
 
     def _table(self, results: dict[Hashable, Cells]) -> tuple[Measures, Integers]:
         posterior, cells = self._posterior, self._posterior.cells
-        values = np.concatenate(
-            [part.values.reshape(-1, len(COLUMNS)) for part in results.values()]
-        )
+        values = np.vstack([part.values.reshape(-1, len(COLUMNS)) for part in results.values()])
         reason = np.concatenate([part.reasons[..., 0].ravel() for part in results.values()])
         has_floats = any(variable.dtype.kind == "f" for variable in posterior.variables.values())
         # Floats that are all finite rule padding out, with no further reading.
         is_whole = has_floats and np.isin(reason, (Reason.estimable, Reason.constant)).all()
         for name in posterior.padded(lambda: not is_whole):
             reason[cells.of_variable(cells.names.index(name))] = Reason.nonfinite
-        finished = (
-            np.full(posterior.n_chains, posterior.n_draws) if is_whole else posterior.run.finished
-        )
-        return Measures.from_rows(values, reason, COLUMNS), finished
+        measures, run = Measures.from_rows(values, reason, COLUMNS), posterior.run
+        return measures, np.full(run.n_chains, run.n_draws) if is_whole else run.finished
 
     def _measured_density(self, statistics: Statistics) -> Measures | None:
         if statistics.log_density is None:
             return None
         n_fits = 1 if self._by not in statistics.parts else len(statistics.parts[self._by])
-        standard = replace(
-            self._standard, n_cells=_DENSITY_WEIGHT * len(statistics.log_density) // n_fits
-        )
+        n_cells = _DENSITY_WEIGHT * len(statistics.log_density) // n_fits
+        standard = replace(self._standard, n_cells=n_cells)
         return Measures.of(statistics.log_density[..., statistics.kept], standard, COLUMNS)
 
     def _cells_of_each(self) -> Integers:
@@ -185,10 +184,15 @@ def _ruled(fit: Fit) -> Fit:
     return fit
 
 
+def examine(posterior: Posterior, limits: Limits) -> Fit:
+    """All the selected draws as one fit, once the rules have seen it."""
+    deciding = Judge(posterior, limits)
+    return next(deciding.fits(deciding.measure()))
+
+
 def judge(posterior: Posterior, limits: Limits) -> Judgement:
     """The verdict on all the selected draws."""
-    deciding = Judge(posterior, limits)
-    return judgement(*deciding.fits(deciding.measure()))
+    return judgement(examine(posterior, limits))
 
 
 def judgement(fit: Fit) -> Judgement:
@@ -223,7 +227,7 @@ def _labelled(fit: Fit, outcome: Outcome) -> Finding:
     return Finding(
         outcome.severity,
         outcome.topic,
-        f"{outcome.statement} {outcome.advice}".strip(),
+        outcome.message,
         fit.cells.variables(outcome.cells),
         [fit.chain_labels[chain] for chain in outcome.chains],
         {name: _plain(fact) for name, fact in outcome.facts.items()},

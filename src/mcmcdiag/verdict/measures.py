@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self, cast
 
 import numpy as np
@@ -99,14 +100,8 @@ def fell_back(block: Block) -> Codes:
 
 
 ON_SCORES = (
-    n_stuck,
-    first_stuck,
-    moves,
-    ess_bulk,
-    ess_tail,
-    low_ess,
-    r_hat_location,
-    apart_in_location,
+    *(n_stuck, first_stuck, moves),
+    *(ess_bulk, ess_tail, low_ess, r_hat_location, apart_in_location),
 )
 ON_FOLD = (r_hat, apart_in_scale, drifts, fell_back)
 """The fold takes the scores' place in memory, so a rule's own measures go between the two."""
@@ -117,9 +112,8 @@ def screen(draws: Draws, standard: Standard, columns: Sequence[Measure[Any]]) ->
     block = Block(draws, standard)
     if block.too_few:
         return Estimate.refused(block.too_few, (len(columns), draws.n_cells))
-    return Estimate.unless(
-        block.unjudged, np.array([block[column] for column in columns], np.float64)
-    )
+    values = np.array([block[column] for column in columns], np.float64)
+    return Estimate.unless(block.unjudged, values)
 
 
 @dataclass(frozen=True)
@@ -143,12 +137,8 @@ class Measures:
     @classmethod
     def of(cls, draws: Floats, standard: Standard, columns: Sequence[Measure[Any]]) -> Self:
         """Measure a few cells in memory, given as (cell, chain, draw)."""
-        values, reasons = estimate_cells(
-            draws,
-            lambda block: screen(block, standard, columns),
-            convention=PAPER,
-            shape=(len(columns),),
-        )
+        estimator = partial(screen, standard=standard, columns=columns)
+        values, reasons = estimate_cells(draws, estimator, convention=PAPER, shape=(len(columns),))
         return cls.from_rows(values, reasons[:, 0], columns)
 
     def __getitem__(self, measure: Measure[T]) -> NDArray[T]:
@@ -156,9 +146,8 @@ class Measures:
 
     def at(self, cells: Integers) -> "Measures":
         """Some of the rows."""
-        return Measures(
-            {name: column[cells] for name, column in self.columns.items()}, self.reason[cells]
-        )
+        columns = {name: column[cells] for name, column in self.columns.items()}
+        return Measures(columns, self.reason[cells])
 
     @property
     def ess(self) -> Floats:
@@ -177,16 +166,14 @@ class Measures:
     def worst_first(self, cells: Integers, rhat_limit: float) -> Integers:
         """Stuck cells, then by R-hat as far as it is above the limit, then by ESS."""
         ess = np.fmin(self[ess_bulk][cells], self[ess_tail][cells])
-        return cells[
-            np.lexsort((ess, -np.fmax(self[r_hat][cells], rhat_limit), self[n_stuck][cells] == 0))
-        ]
+        rhat = np.fmax(self[r_hat][cells], rhat_limit)
+        return cells[np.lexsort((ess, -rhat, self[n_stuck][cells] == 0))]
 
     def distinct(self, cells: Integers, count: int) -> Integers:
         """The first few that are not copies of each other, as in a symmetric matrix."""
         cells = cells[: 50 * count]
-        rows = zip(
-            *(self[column][cells].tolist() for column in (r_hat, ess_bulk, ess_tail)), strict=True
-        )
+        columns = (self[column][cells].tolist() for column in (r_hat, ess_bulk, ess_tail))
+        rows = zip(*columns, strict=True)
         first: dict[tuple[float, ...], int] = {}
         for cell, row in zip(cells.tolist(), rows, strict=True):
             first.setdefault(row, cell)  # a NaN equals nothing, so such cells all stay

@@ -43,12 +43,10 @@ def draws_needed(
         Reason.stuck_chain.where(block[n_stuck] > 0), Reason.chains_disagree.where(disagree)
     )
     if moments:
-        reason = first_reason(
-            reason, Reason.heavy_tails.where(_shape_of_tails(block) > 1 / moments)
-        )
-    reason = first_reason(
-        first_reason(estimate.reason, Reason.ties.where(estimate.value == 0)), reason
-    )
+        is_heavy = _shape_of_tails(block) > 1 / moments
+        reason = first_reason(reason, Reason.heavy_tails.where(is_heavy))
+    own_reason = first_reason(estimate.reason, Reason.ties.where(estimate.value == 0))
+    reason = first_reason(own_reason, reason)
     return Estimate.unless(reason, np.ceil(draws.n_draws * (estimate.value / target) ** power))
 
 
@@ -57,9 +55,8 @@ def _shape_of_tails(block: Block) -> Floats:
     draws, shapes = block.draws, np.zeros(block.draws.n_cells)
     weights = block[tail_weight]
     if len(rows := ((weights > _LIGHT_TAIL) | (weights == 0)).nonzero()[0]):
-        shapes[rows] = pareto.heavier_tail(
-            Draws(draws.block[rows], draws.convention, draws.scratch)
-        ).value
+        suspects = Draws(draws.block[rows], draws.convention, draws.scratch)
+        shapes[rows] = pareto.heavier_tail(suspects).value
     return shapes
 
 
@@ -69,9 +66,8 @@ def steady_quantile_mcse(draws: Draws, prob: Sequence[float]) -> Estimate:
     The reported MCSE takes that slope from a few dozen draws, and squaring would double its noise.
     """
     effective, p = ess.quantile(draws, prob), np.array(prob)
-    half_width = (
-        _WINDOW * np.minimum(p, 1 - p) * np.sqrt(0.05 / np.clip(np.minimum(p, 1 - p), 0.05, 1))
-    )
+    tail = np.minimum(p, 1 - p)
+    half_width = _WINDOW * tail * np.sqrt(0.05 / np.maximum(tail, 0.05))
     lower, upper = (
         draws.ranking.interpolated_quantiles((p + side * half_width).tolist()) for side in (-1, 1)
     )

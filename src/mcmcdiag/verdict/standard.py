@@ -9,6 +9,8 @@ RHAT_LIMIT, ESS_TARGET = 1.01, 400.0
 """Vehtari et al. (2021)."""
 ESS_PER_WALKER = 50
 """emcee's guide asks for chains of 50 autocorrelation times."""
+MANY_CHAINS = 16
+"""More can be grouped into four superchains of four, or better."""
 
 _HEALTHY_MARGIN = 650 / 400
 _HEALTHY_LENGTH = 15
@@ -34,6 +36,11 @@ class Standard:
     def rhat_limit(self) -> float:
         """Below it, no disagreement is material."""
         return self.max_rhat or RHAT_LIMIT
+
+    @property
+    def rhat_name(self) -> str:
+        """Which R-hat is reported."""
+        return "R-hat" if self.superchains is None else "nested R-hat"
 
     @property
     def is_loosened(self) -> bool:

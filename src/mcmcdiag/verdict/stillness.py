@@ -79,9 +79,8 @@ def _barely_move(draws: Draws) -> Flags:
     spread = by_half[:, ::2] + by_half[:, 1::2]
     narrow: Flags = (spread > 0) & (spread < spread.max(-1, keepdims=True) * _NARROW_VARIANCE)
     if len(cells := narrow.any(-1).nonzero()[0]):
-        narrow[cells] &= (
-            spread[cells] < np.median(spread[cells], -1, keepdims=True) * _NARROW_VARIANCE
-        )
+        usual = np.median(spread[cells], -1, keepdims=True)
+        narrow[cells] &= spread[cells] < usual * _NARROW_VARIANCE
         narrow[cells] &= _moves(draws, cells) >= _MIN_MOVES_TO_COMPARE
     return narrow
 

@@ -20,7 +20,9 @@ from mcmcdiag.verdict.judgement import Judgement
 GROWTH = 4 / 3
 """Between looks, so that all of them cost at most four checks of the last."""
 _FIRST_LOOK = 20
+"""Draws a chain. Fewer cannot be tested for a far start or for joint disagreement."""
 _POLLS_OF_PATIENCE, _PAUSES_OF_PATIENCE = 120, 20
+"""Ten minutes by default, and longer for a sampler that writes in rare bursts."""
 _REST = 10
 """A poll that judged nothing is followed by a rest at least this many times as long."""
 
@@ -61,18 +63,15 @@ class Watcher:
                 if self._has_ended or self._is_out_of_patience():
                     raise
                 self.on_wait(str(error))
-            rest = (
-                self.every
-                if judgement is not None
-                else max(self.every, _REST * (time.monotonic() - started))
-            )
-            if judgement is not None:
-                if self._has_ended or (_is_clean(judgement) and self._has_passed):
-                    yield judgement
-                    return
+            if judgement is None:
+                _sleep(max(self.every, _REST * (time.monotonic() - started)))
+            elif self._has_ended or (_is_clean(judgement) and self._has_passed):
+                yield judgement
+                return
+            else:
                 self._has_passed = judgement.ok
                 yield _unconfirmed(judgement) if judgement.ok else judgement
-            _sleep(rest)
+                _sleep(self.every)
 
     def _poll(self) -> Judgement | None:
         if callable(self.source):
@@ -131,9 +130,8 @@ class Watcher:
     def _is_out_of_patience(self) -> bool:
         usual = max(_POLLS_OF_PATIENCE * self.every, _PAUSES_OF_PATIENCE * self._longest_pause, 1)
         has_begun = self._n_judged or (self._shape and self._shape[0])
-        return time.monotonic() - self._moved_at > (
-            self.patience or (usual if has_begun else math.inf)
-        )
+        patience = self.patience or (usual if has_begun else math.inf)
+        return time.monotonic() - self._moved_at > patience
 
 
 def _is_clean(judgement: Judgement) -> bool:
@@ -143,9 +141,7 @@ def _is_clean(judgement: Judgement) -> bool:
 
 
 def _unconfirmed(judgement: Judgement) -> Judgement:
-    finding = Finding(
-        "undetermined", _UNCONFIRMED.topic, f"{_UNCONFIRMED.statement} {_UNCONFIRMED.advice}"
-    )
+    finding = Finding(_UNCONFIRMED.severity, _UNCONFIRMED.topic, _UNCONFIRMED.message)
     evidence = replace(judgement.evidence, outcomes=[_UNCONFIRMED, *judgement.evidence.outcomes])
     return Judgement([finding, *judgement.findings], evidence)
 

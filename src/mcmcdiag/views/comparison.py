@@ -28,17 +28,14 @@ def row_of(fit: Fit, seconds: float | None) -> dict[str, Any]:
     problems = [outcome for outcome in fit.outcomes if outcome.severity != "note"]
     blamed = next((outcome.cells[:1] for outcome in problems if len(outcome.cells)), None)
     lowest, statistics = np.fmin.reduce(fit.measures.ess, initial=np.nan), fit.statistics
+    diverging, steps = statistics.diverging, statistics.gradients
     # A sampler that thins records only the gradients of the draws that it keeps.
-    gradients = (
-        None if statistics.gradients is None else statistics.gradients.sum() * fit.run.sampler.thin
-    )
+    gradients = None if steps is None else steps.sum() * fit.run.sampler.thin
     return {
         "verdict": verdict_of(fit.outcomes),
         "worst_rhat": np.fmax.reduce(fit.measures[r_hat], initial=np.nan),
         "lowest_ess": lowest,
-        "n_divergences": None
-        if statistics.diverging is None
-        else np.count_nonzero(statistics.diverging),
+        "n_divergences": None if diverging is None else np.count_nonzero(diverging),
         "culprit": None if blamed is None else fit.cells.variables(blamed)[0],
         "topics": ", ".join(outcome.topic for outcome in problems),
         "ess_per_gradient": lowest / gradients if gradients else None,
@@ -49,17 +46,12 @@ def row_of(fit: Fit, seconds: float | None) -> dict[str, Any]:
 def row_of_saved(report: dict[str, Any]) -> dict[str, Any]:
     """As far as a saved report tells."""
     problems = [finding for finding in report["findings"] if finding["severity"] != "note"]
-    counts = (
-        finding["facts"]["count"]
-        for finding in report["findings"]
-        if finding["topic"] == "divergences"
-    )
+    facts = {finding["topic"]: finding["facts"] for finding in report["findings"]}
+    blamed = [name for finding in problems for name in finding["variables"]]
     return {
         **{name: report[name] for name in ("verdict", "worst_rhat", "lowest_ess")},
-        "n_divergences": next(counts, None),
-        "culprit": next(
-            (finding["variables"][0] for finding in problems if finding["variables"]), None
-        ),
+        "n_divergences": facts.get("divergences", {}).get("count"),
+        "culprit": blamed[0] if blamed else None,
         "topics": ", ".join(finding["topic"] for finding in problems),
     }
 

@@ -68,22 +68,16 @@ def _legend(axes: Axes) -> None:
     """Outside the axes, where it covers nothing."""
     handles = [line for line in axes.lines if line.get_gid() == "legend"]
     labels = [str(line.get_label()) for line in handles]
+    blanks = [""] * len(labels)  # at first, as a label that starts with "_" would be dropped
     legend = axes.legend(
-        handles,
-        [""] * len(labels),
-        loc="upper left",
-        bbox_to_anchor=(1, 1),
-        frameon=False,
-        fontsize=8,
+        handles, blanks, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=8
     )
     for text, label in zip(legend.get_texts(), labels, strict=True):
-        text.set(
-            text=label, **_LITERAL
-        )  # set late, as a label that starts with "_" would be dropped
+        text.set(text=label, **_LITERAL)
 
 
-def _key(axes: Axes, label: str, style: str, colour: str) -> None:
-    axes.plot([], [], style, color=colour, label=label, gid="legend")
+def _key(axes: Axes, label: str, style: str, colour: str, alpha: float = 1) -> None:
+    axes.plot([], [], style, color=colour, alpha=alpha, label=label, gid="legend")
 
 
 def _overview(axes: Axes, judgement: Judgement) -> None:
@@ -116,19 +110,10 @@ def _overview(axes: Axes, judgement: Judgement) -> None:
     axes.axvline(judgement.min_ess, color="0.35", linestyle="--", linewidth=1)
     high = float(values[placed].max(initial=judgement.max_rhat))
     if placed.any() and standard.superchains is None:
-        by_chance = rhat_by_chance(
-            standard, standard.slowest_healthy, standard.level(FALSE_ALARMS, 2)
-        )
+        level = standard.level(FALSE_ALARMS, n_tests=2)
+        by_chance = rhat_by_chance(standard, standard.slowest_healthy, level)
         axes.axhspan(0, by_chance, color=_COLOURS[0], alpha=0.08, linewidth=0)
-        axes.plot(
-            [],
-            [],
-            "s",
-            color=_COLOURS[0],
-            alpha=0.15,
-            label="within chance if healthy",
-            gid="legend",
-        )
+        _key(axes, "within chance if healthy", "s", _COLOURS[0], alpha=0.15)
         high = max(high, by_chance)
     _scales(
         axes, values[placed].min(initial=1), high, np.append(ess[placed], max(judgement.min_ess, 1))
@@ -164,12 +149,8 @@ def _trace(axes: Axes, evidence: Evidence, culprit: Trace, chains: Integers) -> 
     steps = np.arange(0, n_draws, -(-n_draws // _MAX_POINTS))
     for chain, colour in zip(chains, _COLOURS, strict=False):
         axes.plot(steps, culprit.draws[chain, steps], color=colour, linewidth=0.6, alpha=0.8)
-        _key(
-            axes,
-            f"chain {shortened(printable(str(evidence.chain_labels[chain])), 18)}",
-            "-",
-            colour,
-        )
+        label = shortened(printable(str(evidence.chain_labels[chain])), 18)
+        _key(axes, f"chain {label}", "-", colour)
     if evidence.diverging is not None and evidence.diverging[chains].any():
         flags = evidence.diverging[chains]
         _mark_divergences(axes, flags.nonzero()[1], culprit.draws[chains][flags])
@@ -201,7 +182,7 @@ def _ranks(axes: Axes, band: RankBand, chains: Integers) -> None:
     for chain, colour in zip(chains, _COLOURS, strict=False):
         axes.plot(share, np.pad(band.differences[chain], 1), color=colour, linewidth=1.2)
     axes.set_title(f"Ranks by chain, with a {1 - FALSE_ALARMS:.0%} band", loc="left", fontsize=10)
-    axes.set(xlabel="share of all draws", ylabel="chain's share, less that")
+    axes.set(xlabel="share of all draws", ylabel="chain's ECDF minus pooled")
     axes.margins(x=0)
 
 

@@ -26,6 +26,8 @@ class Report(Judgement):
     Attributes
     ----------
     verdict : {"pass", "fail", "undetermined"}
+    ok, is_merely_short : bool
+        Whether it is a pass; and whether more draws are all that it needs.
     findings : list of Finding
         The likeliest root cause first.
     variables, cells : pandas.DataFrame
@@ -40,7 +42,12 @@ class Report(Judgement):
 
     @classmethod
     def of(cls, judgement: Judgement) -> Self:
-        """A judgement, with its views."""
+        """A judgement, with its views.
+
+        Returns
+        -------
+        Report
+        """
         return cls(judgement.findings, judgement.evidence)
 
     @cached_property
@@ -60,11 +67,22 @@ class Report(Judgement):
             raise AssertionError(f"\n{self}")
 
     def to_dict(self) -> dict[str, Any]:
-        """The report as plain values that ``json.dumps`` takes. NaN and infinity become None."""
+        """The report as plain values that ``json.dumps`` takes. NaN and infinity become None.
+
+        Returns
+        -------
+        dict
+            The attributes by name, with `findings`, `variables` and `cells` as lists of dicts.
+        """
         return self._plain(self.variables) | {"cells": records(self.cells)}
 
     def to_saved(self) -> dict[str, Any]:
-        """What `save` keeps: the same with no cells and only the first variables, and the text."""
+        """What `save` keeps: the same with no cells and only the first variables, and the text.
+
+        Returns
+        -------
+        dict
+        """
         return self._plain(self.variables.head(_VARIABLES_SAVED)) | {"text": str(self)}
 
     def _plain(self, variables: pd.DataFrame) -> dict[str, Any]:
@@ -74,7 +92,13 @@ class Report(Judgement):
         return scalars | {"findings": findings, "variables": records(variables)}
 
     def plot(self) -> "Figure":
-        """R-hat against ESS by variable, and the culprit's trace, ranks and partner."""
+        """R-hat against ESS by variable, and the culprit's trace, ranks and partner.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            It needs the extra ``plot``.
+        """
         from mcmcdiag.views.figure import draw
 
         return draw(self)

@@ -78,9 +78,8 @@ class Table:
         index = pd.Index(self.cells.labels(), name="cell")
         content = np.array(self._rounded(), object).T if rounded else self.values
         frame = pd.DataFrame(content.reshape(self.values.shape), index, self.columns, copy=False)
-        names = pd.Series(list(map(str, self.cells.names))).repeat(
-            np.diff(self.cells.starts).tolist()
-        )
+        sizes = np.diff(self.cells.starts).tolist()
+        names = pd.Series(list(map(str, self.cells.names))).repeat(sizes)
         frame["not_estimable"], frame["variable"] = self._explanations(), names.array
         frame.attrs = self.attrs
         return frame
@@ -118,9 +117,8 @@ class Table:
             else:
                 error = column / 10 if name.startswith("mcse") else values[f"mcse_{name}"]
                 # With no MCSE to go by, a tenth of the sd is what an ESS of 100 would give.
-                texts.append(
-                    _to_the_digit_of(column, np.where(np.isnan(error), values["sd"] / 10, error))
-                )
+                error = np.where(np.isnan(error), values["sd"] / 10, error)
+                texts.append(_to_the_digit_of(column, error))
         return texts
 
 
@@ -194,9 +192,8 @@ def as_csv(frame: pd.DataFrame) -> str:
     def as_text(value: Any) -> Any:
         if not isinstance(value, str):
             return value
-        return (
-            f"'{text}" if (text := printable(value)).lstrip().startswith(_FORMULA_STARTS) else text
-        )
+        text = printable(value)
+        return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
 
     frame = frame.reset_index()
     texts = {

@@ -36,10 +36,8 @@ def progress(judgement: Judgement) -> str:
     if problems := [finding for finding in judgement.findings if finding.severity != "note"]:
         line += f" ({problems[0].topic})"
     for name, worst in frames.variables(judgement.evidence).head(1).iterrows():
-        r_hat, ess = (
-            rhat_text(worst.r_hat, judgement.max_rhat),
-            ess_text(worst[["ess_bulk", "ess_tail"]].min()),
-        )
+        r_hat = rhat_text(worst.r_hat, judgement.max_rhat)
+        ess = ess_text(worst[["ess_bulk", "ess_tail"]].min())
         line += f"; worst is {shortened(str(name))} (R-hat {r_hat}, ESS {ess})"
     if problems and (needed := problems[0].facts.get("draws_needed")):
         line += f"; about {counted(needed - judgement.n_draws, 'more draw')} needed"
@@ -59,7 +57,7 @@ def _variables(judgement: Judgement) -> list[str]:
 
 
 def _line(outcome: Outcome) -> str:
-    return _wrapped(f"{outcome.statement} {outcome.advice}".strip(), _MARKS[outcome.severity])
+    return _wrapped(outcome.message, _MARKS[outcome.severity])
 
 
 def _wrapped(message: str, mark: str = "") -> str:

@@ -29,11 +29,9 @@ _WHY_ROUGH = {
 
 def headline(judgement: Judgement) -> str:
     """What the verdict means."""
-    return (
-        "the run is too short, but shows no other problem"
-        if judgement.is_merely_short
-        else _HEADLINES[judgement.verdict]
-    )
+    if judgement.is_merely_short:
+        return "the run is too short, but shows no other problem"
+    return _HEADLINES[judgement.verdict]
 
 
 def scope(judgement: Judgement) -> str:
@@ -84,20 +82,14 @@ def failing_variables(judgement: Judgement, count: int) -> tuple[list[list[str]]
             ess_text(np.fmin(row.ess_bulk, row.ess_tail)) + mark,
             str(row.cause),
         ])  # fmt: skip
-    more = f"{counted(len(failing) - count, 'more variable')} in report.variables. " * (
-        len(failing) > count
-    )
+    n_more = len(failing) - count
+    more = f"{counted(n_more, 'more variable')} in report.variables. " if n_more > 0 else ""
     return rows, (more + "* " * bool(rough := why_rough(judgement, worst)) + rough).strip()
 
 
 def value_columns(judgement: Judgement) -> list[str]:
     """The heads of the columns beside a variable's name."""
-    return [
-        "failing",
-        "R-hat" if judgement.evidence.standard.superchains is None else "nested R-hat",
-        "ESS",
-        "cause",
-    ]
+    return ["failing", judgement.evidence.standard.rhat_name, "ESS", "cause"]
 
 
 def why_rough(judgement: Judgement, cells: Integers) -> str:

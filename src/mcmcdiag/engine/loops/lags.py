@@ -7,6 +7,8 @@ from mcmcdiag.engine.loops.compiler import helper, loop
 
 _EDGE = 8
 """Zeros before and after a padded row, for the loads that overrun it."""
+_LEAST_LEFT = 1 / 16
+"""A sum of squares that is found by subtraction loses at most four bits."""
 _SEGMENTS = "i8[::1], i8"
 
 
@@ -29,15 +31,19 @@ def moments(values: Floats, starts: Integers, length: int) -> tuple[Floats, Floa
         for segment in range(len(starts)):
             start = starts[segment]
             first_draw = values[row, start]
-            total = distance = squares = 0.0
+            total = about_first = 0.0
             for draw in range(length):
                 step = _deviation(values[row, np.uint64(start + draw)], first_draw, 0.0)
                 total += step
-                distance += abs(step)
+                about_first += step * step
             offset = total / length
-            for draw in range(length):
-                deviation = _deviation(values[row, np.uint64(start + draw)], first_draw, offset)
-                squares += deviation * deviation
+            squares, distance = about_first - total * offset, 1.0
+            if not squares > about_first * _LEAST_LEFT:  # an outlying first draw, or no spread
+                squares = distance = 0.0
+                for draw in range(length):
+                    step = _deviation(values[row, np.uint64(start + draw)], first_draw, 0.0)
+                    squares += _deviation(step, offset, 0.0) ** 2
+                    distance += abs(step)
             offsets[row, segment] = offset
             means[row, segment] = _deviation(first_draw, values[row, 0], -offset)
             sums_of_squares[row, segment] = squares
@@ -51,12 +57,8 @@ def square_deviations(values: Floats, offsets: Floats, mean_squares: Floats, out
     n_rows, size = values.shape
     variances = np.empty(n_rows)
     for row in range(n_rows):
-        first_draw, offset, mean_square, total = (
-            values[row, 0],
-            offsets[row],
-            mean_squares[row],
-            0.0,
-        )
+        first_draw, offset, mean_square = values[row, 0], offsets[row], mean_squares[row]
+        total = 0.0
         for position in range(size):
             deviation = _deviation(values[row, position], first_draw, offset)
             out[row, position] = square = deviation * deviation

@@ -93,17 +93,12 @@ def _is_no_coincidence(stretch: Floats) -> bool:
 
 
 def _stated(fit: Fit, cells: Integers, matches: Integers, *, said_order: bool) -> Iterator[Outcome]:
-    between, within = (
-        matches[matches[:, 0] != matches[:, 1]],
-        matches[matches[:, 0] == matches[:, 1]],
-    )
+    is_own = matches[:, 0] == matches[:, 1]
+    between, within = matches[~is_own], matches[is_own]
     if len(between):
         chains, length = np.unique(between[:, :2]), int(between[:, 2].max())
-        extent = (
-            "throughout"
-            if length == fit.standard.n_draws
-            else f"for at least {counted(length, 'draw')}"
-        )
+        is_whole = length == fit.standard.n_draws
+        extent = "throughout" if is_whole else f"for at least {counted(length, 'draw')}"
         yield Outcome(
             "fail",
             "identical_chains",

@@ -25,6 +25,10 @@ Real funnels gave 0.03 to 0.3."""
 _SLOW_NECK = 0.2
 """The scale of a centred funnel has an ESS below this share of the draws. A non-centred one, whose
 derived effects narrow just as much, does not."""
+_MIN_DRAWS = 100
+"""A fifth then has 20, whose interquartile range is good to a quarter."""
+_FOLLOWS = 0.6
+"""In interquartile ranges. Chance moves the median of 20 draws by a third of that."""
 _SAME_SIGN = 0.98
 """Exact but for rounding. Unrelated variables agree half of the time."""
 _SCALES_TRIED = 4
@@ -118,11 +122,8 @@ def _place(fit: Fit, diverging: Flags) -> _Place | None:
 def _funnel(fit: Fit, cell: int) -> _Funnel | None:
     """The variable whose cells draw together at one end of this slow cell's range, if any."""
     size = fit.standard.n_chains * fit.standard.n_draws
-    if (
-        size < 100
-        or fit.measures[ess_bulk][cell] > _SLOW_NECK * size
-        or not fit.measures[moves][cell]
-    ):
+    is_slow = fit.measures[moves][cell] and fit.measures[ess_bulk][cell] <= _SLOW_NECK * size
+    if size < _MIN_DRAWS or not is_slow:
         return None
     cells, draws = fit.sampled[0][:_CELLS_SEARCHED], fit.sampled[1][:_CELLS_SEARCHED]
     order = fit.draws(np.array([cell])).ravel().argsort(kind="stable")
@@ -136,13 +137,10 @@ def _funnel(fit: Fit, cell: int) -> _Funnel | None:
         low, high = (
             np.median(_spread(np.diff(end, axis=0) if len(rows) > 2 else end)) for end in ends
         )
-        if (
-            min(low, high) > 0
-            and (ratio := min(low / high, high / low)) < _NARROWS
-            and not _follows(*ends)
-        ):
-            if _has_offsets(values, draws[owners != owner], owners[owners != owner]):
-                continue
+        if not 0 < min(low, high) < _NARROWS * max(low, high) or _follows(*ends):
+            continue
+        if not _has_offsets(values, draws[owners != owner], owners[owners != owner]):
+            ratio = min(low, high) / max(low, high)
             found.append(_Funnel(cell, "low" if low < high else "high", cells[rows], ratio))
     return max(found, key=lambda funnel: (len(funnel.partners), -funnel.ratio), default=None)
 
@@ -153,10 +151,8 @@ def _has_offsets(values: Floats, draws: Floats, owners: Integers) -> bool:
     for owner in np.unique(owners):
         other = draws[owners == owner].reshape(-1, values.shape[1])
         for offsets in (np.diff(other, axis=0), other[1:], other):
-            if (
-                len(offsets) >= len(steps)
-                and np.mean(np.sign(offsets[: len(steps)]) == steps) > _SAME_SIGN
-            ):
+            signs = np.sign(offsets[: len(steps)])
+            if len(signs) == len(steps) and np.mean(signs == steps) > _SAME_SIGN:
                 return True
     return False
 
@@ -168,7 +164,7 @@ def _spread(values: Floats) -> Floats:
 def _follows(low: Floats, high: Floats) -> bool:
     """Whether the values move with the cell, as its logarithm does, and do not just spread."""
     shift = abs(np.median(low, -1) - np.median(high, -1))
-    return bool(np.median(shift) > 0.6 * np.median(np.maximum(_spread(low), _spread(high))))
+    return bool(np.median(shift) > _FOLLOWS * np.median(np.maximum(_spread(low), _spread(high))))
 
 
 def _remedy(fit: Fit, funnel: _Funnel) -> str:
@@ -205,23 +201,17 @@ def _stated(fit: Fit, flags: Flags, place: _Place | None, funnel: _Funnel | None
         ]
         statement += f", in {some_of(list(map(shortened, where[:N_NAMED])), len(where))}"
     if count <= allowed:
-        statement, advice = (
-            f"{statement}, within your limit of {allowed:,}.",
-            "They may still bias estimates.",
-        )
+        statement += f", within your limit of {allowed:,}."
+        advice = "They may still bias estimates."
         return Outcome("note", "divergences", statement, advice, chains=chains, facts=facts)
-    advice = (
-        f"Raise {fit.setting('accept') or 'the target acceptance rate'} toward 1, so that "
-        "steps are smaller."
-    )
+    setting = fit.setting("accept") or "the target acceptance rate"
+    advice = f"Raise {setting} toward 1, so that steps are smaller."
     cells, cause, pair = np.empty(0, np.int64), "", None
     if place:
         statement += f". They gather at {place.end} values of {fit.label(place.cell)}"
-        statement += (
-            f", where {fit.named_variables(funnel.partners)} narrows into a funnel."
-            if funnel
-            else "."
-        )
+        if funnel:
+            statement += f", where {fit.named_variables(funnel.partners)} narrows into a funnel"
+        statement += "."
         cells, cause = np.array([place.cell]), "divergences gather here"
         facts |= {"end": place.end, "distance": place.distance}
     elif funnel:

@@ -11,7 +11,8 @@ from mcmcdiag.verdict import inspection
 from mcmcdiag.verdict.findings import Outcome
 from mcmcdiag.verdict.fit import Fit, Rule
 from mcmcdiag.verdict.measures import ess_bulk, low_ess, moves, r_hat
-from mcmcdiag.verdict.rules.mixing import BACKSTOP, MANY_CHAINS, TOO_SHORT_ADVICE
+from mcmcdiag.verdict.rules.mixing import BACKSTOP, TOO_SHORT_ADVICE
+from mcmcdiag.verdict.standard import MANY_CHAINS
 from mcmcdiag.words import counted, rounded_up
 
 MIN_ESS_PER_CHAIN = 5

@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcmcdiag.engine.arrays import Floats
+from mcmcdiag.engine.arrays import Floats, Integers
 from mcmcdiag.engine.conventions import PAPER
 from mcmcdiag.engine.draws import Draws
 from mcmcdiag.engine.scratch import Scratch
 from mcmcdiag.engine.series import Measured, Segments
-from mcmcdiag.verdict.batches import spread
+from mcmcdiag.verdict.batches import chain_offsets
 from mcmcdiag.verdict.chance import Contrast, beyond_chance
 from mcmcdiag.verdict.findings import Outcome
 from mcmcdiag.verdict.fit import Fit, Rule
@@ -30,11 +30,14 @@ _CARRIED_OVER = 0.5
 """Beyond that gap, a slow component carries over at most half of a healthy run's chance offsets,
 unless it outlasts the chain."""
 _MAX_WHITENED, _DRAWS_PER_WHITENED = 96, 10
+"""With ten draws a cell, chance leaves the smallest variance at (1 - 10^-1/2)^2, about a half."""
 _LEAST_ESS = 100
 """In slower chains, the early draws' offsets outlast the gap."""
 _ROUNDING = 1e-10
 """Variance below this share is exact dependence, as in a simplex, and is not blown up."""
-_N_CHAINS_TRIED, _MIN_DRAWS = 4, 20
+_N_CHAINS_TRIED = 4
+_MIN_DRAWS = 20
+"""The gap between the early and the late draws is then two draws."""
 
 
 class _Shift(NamedTuple):
@@ -46,14 +49,9 @@ class _Shift(NamedTuple):
 def _find(fit: Fit) -> Iterator[Outcome]:
     standard, (cells, draws) = fit.standard, fit.sampled
     # With more to go on, a failure in single cells has already said it.
-    if (
-        fit.found()
-        or len(cells) < 2
-        or standard.n_draws < _MIN_DRAWS
-        or standard.superchains is not None
-    ):
+    if fit.found() or (len(fit.troubled) and np.nanmin(fit.measures.ess) < _LEAST_ESS):
         return
-    if len(fit.troubled) and np.nanmin(fit.measures.ess) < _LEAST_ESS:
+    if len(cells) < 2 or standard.n_draws < _MIN_DRAWS or standard.superchains is not None:
         return
     n = int(_PART * standard.n_draws)
     n_whitened = min(_MAX_WHITENED, standard.n_chains * n // _DRAWS_PER_WHITENED)
@@ -75,12 +73,10 @@ def _shift(draws: Floats, n: int, standard: Standard, *, whiten: bool) -> _Shift
     scale = np.where((sd > 0) & np.isfinite(sd), 1 / sd, 0)[:, None]
     offsets = directions = _from_the_rest(means) * scale
     if whiten:
-        centred = (draws[..., :n] - (means + draws[:, :1, 0])[..., None]).reshape(
-            n_cells, -1
-        ) * scale
-        correlations = (
-            np.einsum("ik,jk->ij", centred, centred) / centred.shape[1]
-        )  # BLAS threads would spin
+        centred = draws[..., :n] - (means + draws[:, :1, 0])[..., None]
+        centred = centred.reshape(n_cells, -1) * scale
+        # Not through BLAS, whose threads would spin.
+        correlations = np.einsum("ik,jk->ij", centred, centred) / centred.shape[1]
         directions = np.linalg.solve(correlations + _ROUNDING * np.eye(n_cells), offsets)
     chains = np.argsort(-(directions * offsets).sum(0), kind="stable")[:_N_CHAINS_TRIED]
     weights = (directions * scale)[:, chains].T
@@ -91,32 +87,26 @@ def _shift(draws: Floats, n: int, standard: Standard, *, whiten: bool) -> _Shift
         return None
 
     projected = np.einsum("di,ijk->djk", weights, draws[..., -n:])
-    series = Draws(np.nan_to_num(projected), PAPER, Scratch()).scores
-    halves = spread(series)[0].reshape(len(chains), n_chains, 2)
-    shifts = np.nan_to_num(
-        halves.mean(-1)[np.arange(len(chains)), chains] * n_chains / (n_chains - 1)
-    )
+    shifts = _confirmed_shifts(np.nan_to_num(projected), chains, n_cells, standard)
+    best = int(shifts.argmax())
+    chain = int(chains[best])
+    return _Shift(chain, shifts[best], directions[:, chain]) if shifts.any() else None
+
+
+def _confirmed_shifts(late: Floats, chains: Integers, n_cells: int, standard: Standard) -> Floats:
+    """How far each chain is off in its own row of (chain tried, chain, draw), or else zero."""
+    n_tried, n_chains, n = late.shape
+    series, share = Draws(late, PAPER, Scratch()).scores, (n_chains - 1) / n_chains
+    shifts = np.nan_to_num(chain_offsets(series, n_chains)[np.arange(n_tried), chains] / share)
     # Over many cells, slow components add up to a shift too, but to a like one in every chain.
     # Half as much again as the others' allows for their noise.
-    others = np.array([np.median(np.delete(shifts, place)) for place in range(len(chains))])
-    share = (n_chains - 1) / n_chains
-    carried = np.clip(
-        1.5 * others, 0, _CARRIED_OVER * math.sqrt(n_cells * standard.slowest_healthy / n / share)
-    )
-    excess = np.maximum(shifts - carried, 0)
-    material = max(
-        _MATERIAL_SHIFT, math.sqrt((standard.rhat_limit**2 - 1) * n_chains) * standard.is_loosened
-    )
-    contrast = Contrast(
-        np.square(excess) * n * share, shifts > material, _FALSE_ALARMS / len(chains), 1, n
-    )
-    (fails,) = beyond_chance(series, standard, contrast)
-    best = int((fails * shifts).argmax())
-    return (
-        _Shift(int(chains[best]), shifts[best], directions[:, chains[best]])
-        if fails.any()
-        else None
-    )
+    others = np.array([np.median(np.delete(shifts, place)) for place in range(n_tried)])
+    most_carried = _CARRIED_OVER * math.sqrt(n_cells * standard.slowest_healthy / n / share)
+    excess = np.maximum(shifts - np.clip(1.5 * others, 0, most_carried), 0)
+    loosened = math.sqrt((standard.rhat_limit**2 - 1) * n_chains) * standard.is_loosened
+    is_material = shifts > max(_MATERIAL_SHIFT, loosened)
+    contrast = Contrast(np.square(excess) * n * share, is_material, _FALSE_ALARMS / n_tried, 1, n)
+    return np.asarray(beyond_chance(series, standard, contrast)[0] * shifts)
 
 
 def _from_the_rest(means: Floats) -> Floats:
@@ -131,9 +121,8 @@ def _stated(fit: Fit, shift: _Shift, *, whitened: bool) -> Outcome:
     return Outcome(
         "fail",
         "joint",
-        f"No single cell shows it, but {fit.named_chains(chains)} lies {shift.size:.1f} "
-        "sd from the "
-        f"others in a combination of {fit.named(cells)}.",
+        f"No single cell shows it, but {fit.named_chains(chains)} lies {shift.size:.1f} sd from "
+        f"the others in a combination of {fit.named(cells)}.",
         "Check that every chain had the same model and data, and run again with a longer warm-up.",
         cells=cells,
         cause="chains differ jointly",

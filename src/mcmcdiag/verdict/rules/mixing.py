@@ -21,7 +21,7 @@ from mcmcdiag.verdict.measures import (
     r_hat,
     r_hat_location,
 )
-from mcmcdiag.verdict.standard import RHAT_LIMIT
+from mcmcdiag.verdict.standard import MANY_CHAINS, RHAT_LIMIT
 from mcmcdiag.words import counted, ess_text, rhat_text
 
 BACKSTOP = 1.1
@@ -30,8 +30,6 @@ _BACKSTOP_ALARMS = 0.01
 _CELLS_FOR_CHANCE = 256
 _CRAWLING_ESS = 8
 """Of one chain alone. At the median, a random walk's is 2, and that of a chain of 15 tau is 19."""
-MANY_CHAINS = 16
-"""More can be grouped into four superchains of four, or better."""
 
 TOO_SHORT_ADVICE = (
     "Sample for longer; or start groups of chains from shared points, and pass the groups as "
@@ -48,9 +46,8 @@ def halves_differ(block: Block) -> Flags:
     """Whether a chain's halves differ more than the chains do."""
     n_chains = block.draws.n_chains
     halves = block.draws.scores.moments.means.reshape(block.draws.n_cells, n_chains, -1)
-    return np.asarray(
-        sample_variance(halves).sum(-1) > 2 * (n_chains - 1) * sample_variance(halves.mean(-1))
-    )
+    between_chains = 2 * (n_chains - 1) * sample_variance(halves.mean(-1))
+    return np.asarray(sample_variance(halves).sum(-1) > between_chains)
 
 
 def _find(fit: Fit) -> Iterator[Outcome]:
@@ -63,6 +60,7 @@ def _find(fit: Fit) -> Iterator[Outcome]:
         level = standard.level(_BACKSTOP_ALARMS, n_tests=2)
         backstop = max(BACKSTOP, rhat_by_chance(standard, standard.slowest_healthy, level))
         fails |= is_high & (measures[r_hat] > backstop) & ~measures[low_ess]
+    is_failing = fit.found() or measures[low_ess].any()
     if fails.any():
         cells = fit.worst_first(fails)
         has_many = standard.n_chains > MANY_CHAINS and standard.superchains is None
@@ -71,11 +69,7 @@ def _find(fit: Fit) -> Iterator[Outcome]:
             yield _too_short(fit, cells)
         else:
             yield from _disagreements(fit, fails)
-    elif (
-        is_high.any()
-        and standard.superchains is None
-        and not (fit.found() or measures[low_ess].any())
-    ):
+    elif standard.superchains is None and is_high.any() and not is_failing:
         yield _by_chance(fit, fit.worst_first(is_high))
     yield from _log_density(fit)
 
@@ -101,7 +95,7 @@ def _too_short(fit: Fit, cells: Integers) -> Outcome:
 
 def _disagreements(fit: Fit, fails: Flags) -> Iterator[Outcome]:
     measures, location = fit.measures, fit.measures[r_hat_location]
-    # A shifted chain raises the folded part too, so that part must clearly lead.
+    # A shifted chain raises the folded part too, though less, so that part must clearly lead.
     fold_leads = measures[r_hat] - 1 > 2 * (location - 1)
     location_passes = np.where(
         fit.disagrees, ~measures[apart_in_location], location <= fit.standard.rhat_limit
@@ -120,10 +114,8 @@ def _disagreement(fit: Fit, kind: str, cells: Integers, *, leads: bool) -> Outco
     standard, (verb, cause) = fit.standard, _KINDS[kind]
     worst, limit = int(cells[0]), standard.rhat_limit
     value, is_real = fit.measures[r_hat][worst], bool(fit.disagrees[cells].any())
-    who, name = (
-        ("chains", "R-hat") if standard.superchains is None else ("superchains", "nested R-hat")
-    )
-    reaches = f"{name} reaches {rhat_text(value, limit)} for {fit.label(worst)}"
+    who = "chains" if standard.superchains is None else "superchains"
+    reaches = f"{standard.rhat_name} reaches {rhat_text(value, limit)} for {fit.label(worst)}"
     facts = {"count": len(cells), "r_hat": value, "limit": limit}
     if not is_real and standard.max_rhat is not None and value <= BACKSTOP:
         statement = f"In {counted(len(cells), 'cell')}, {reaches}, above your limit of {limit:g}."
@@ -187,9 +179,8 @@ def _expected_above_limit(fit: Fit) -> float:
     size, step = standard.n_chains * standard.n_draws, len(cells) // _CELLS_FOR_CHANCE + 1
     times = size / fit.measures[ess_bulk][fit.measures[moves]]
     by_location = chance_of_rhat(standard, times, RHAT_LIMIT)
-    by_fold = chance_of_rhat(
-        standard, size / inspection.estimated(draws[::step], ess.folded), RHAT_LIMIT
-    )
+    fold_times = size / inspection.estimated(draws[::step], ess.folded)
+    by_fold = chance_of_rhat(standard, fold_times, RHAT_LIMIT)
     return float(np.nansum(1 - (1 - by_location) * (1 - np.nansum(by_fold) / max(len(by_fold), 1))))
 
 
@@ -199,10 +190,8 @@ def _log_density(fit: Fit) -> Iterator[Outcome]:
     fails = density.disagrees_under(fit.standard)
     if fails.any():
         value = np.fmax.reduce(density[r_hat][fails])
-        statement = (
-            "The chains disagree in the log density, where R-hat is "
-            f"{rhat_text(value, RHAT_LIMIT)}."
-        )
+        shown = rhat_text(value, RHAT_LIMIT)
+        statement = f"The chains disagree in the log density, where R-hat is {shown}."
         advice = "They are not in the same region yet: run again with a longer warm-up."
         yield Outcome(
             "fail",

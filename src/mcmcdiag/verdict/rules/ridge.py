@@ -16,6 +16,8 @@ _THIN = 0.01
 about 1 / sqrt(this) times the steps, and a random walk 1 / this."""
 _EXACT = 1e-10
 """That share, times (sd / size) squared, which rounding to six digits leaves in an exact sum."""
+_DRAWS_PER_CELL = 20
+"""With as many independent draws, the other cells explain a twentieth of one by chance."""
 _FASTER = 3
 """Across a ridge, the chains mix at least this much faster than along it. What is left of a
 function of slow cells, or of two unrelated random walks, is as slow as they are."""
@@ -26,7 +28,7 @@ def _find(fit: Fit) -> Iterator[Outcome]:
         return
     cells, draws = fit.suspects
     cells, draws = cells[fit.measures[moves][cells]], draws[fit.measures[moves][cells]]
-    if len(cells) < 2 or draws[0].size < 20 * len(cells):
+    if len(cells) < 2 or draws[0].size < _DRAWS_PER_CELL * len(cells):
         return
     with np.errstate(all="ignore"):
         centred = (draws - draws.mean(-1, keepdims=True)).reshape(len(cells), -1)
@@ -39,9 +41,8 @@ def _find(fit: Fit) -> Iterator[Outcome]:
     precision = np.linalg.pinv(correlations[np.ix_(free, free)], rcond=1e-15, hermitian=True)
     left = 1 / np.diag(precision)
     across = (precision @ centred[free]).reshape(len(free), *draws.shape[1:])
-    is_faster = (
-        inspection.estimated(across, ess.bulk) > _FASTER * fit.measures[ess_bulk][cells[free]]
-    )
+    along = fit.measures[ess_bulk][cells[free]]
+    is_faster = inspection.estimated(across, ess.bulk) > _FASTER * along
     if np.count_nonzero(on_ridge := (left < _THIN) & is_faster) < 2:
         return
     members = free[on_ridge]
@@ -52,12 +53,10 @@ def _find(fit: Fit) -> Iterator[Outcome]:
     yield Outcome(
         "fail",
         "ridge",
-        f"There is a ridge: {at_least}{fit.named(cells[members])} move only together: "
-        "given the others, "
-        f"one keeps just {width:.2g} of its sd.",
-        "If they are parameters, the data identify them only together: remove one, "
-        "constrain them, or "
-        "sample the combination.",
+        f"There is a ridge: {at_least}{fit.named(cells[members])} move only together: given the "
+        f"others, one keeps just {width:.2g} of its sd.",
+        "If they are parameters, the data identify them only together: remove one, constrain them, "
+        "or sample the combination.",
         cells=cells[members],
         cause="on a ridge",
         facts={

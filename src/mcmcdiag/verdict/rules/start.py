@@ -20,12 +20,16 @@ from mcmcdiag.words import counted, rounded_up
 
 _FALSE_ALARMS = 0.003
 _MIN_DRAWS = 16
+"""An eighth of a chain is then two draws."""
 _MATERIAL_SD, _MATERIAL_MEAN = 1.1, 0.05
 """Dropping the start changes the sd by a tenth, or the mean by the MCSE of an ESS of 400."""
 _OVERWHELMING_SD = 2
 """From here on most of the variance is the start's, so it is the cause whatever else is wrong."""
 _WINDOWS = (32, 8)
 """The first 1/32 and 1/8 of a chain."""
+_N_TESTS = 2 + 2 * len(_WINDOWS)
+_MOST_DROPPED = 0.6
+"""A start is at most half of a chain, and rounding it up adds at most a tenth."""
 _CURVED = 1.5
 """A steady drift puts the first eighth 7/8 of the gap between the halves away; a start, further."""
 _WILD, _ARRIVED = 5, 1.5
@@ -38,10 +42,9 @@ def burn_in(block: Block) -> Integers:
     draws, found = block.draws, np.zeros(block.draws.n_cells, np.int64)
     if draws.n_draws < _MIN_DRAWS:
         return found
-    level = block.standard.level(_FALSE_ALARMS, n_tests=2 + 2 * len(_WINDOWS))
+    level = block.standard.level(_FALSE_ALARMS, _N_TESTS)
     chains = draws.values.reshape(draws.n_cells, draws.n_chains, draws.n_draws)
-    lower, median, upper = draws.ranking.left_quantiles((0.25, 0.5, 0.75))
-    width = upper - lower
+    median, width = block[_median_and_width]
     shortest, longest = _early_window(block, level)
     is_far = _all_far(block, 0, level) | _one_starts_wild(chains, median, width, level)
     if len(rows := (block.usable & (is_far | (longest > 0))).nonzero()[0]):
@@ -51,15 +54,13 @@ def burn_in(block: Block) -> Integers:
         arrival = has_arrived.argmax(-1).max(-1)
         found[rows] = np.clip(np.maximum(2 * arrival, shortest[rows]), 1, half)
         # Judged at the next power of two, so that a block has few different lengths.
-        counts = np.minimum(
-            2 ** np.ceil(np.log2(np.maximum(found, longest)[rows])).astype(int), half
-        )
+        powers = np.ceil(np.log2(np.maximum(found, longest)[rows])).astype(int)
+        counts = np.minimum(2**powers, half)
         for count in np.unique(counts):
             some = rows[counts == count]
             inflation, bias = _effect(draws, count, some)
-            found[some] *= (abs(np.log(inflation)) > math.log(_MATERIAL_SD)) | (
-                bias > _MATERIAL_MEAN
-            )
+            changes_sd = abs(np.log(inflation)) > math.log(_MATERIAL_SD)
+            found[some] *= changes_sd | (bias > _MATERIAL_MEAN)
     return found
 
 
@@ -68,14 +69,17 @@ def runs_off(block: Block) -> Flags:
     draws = block.draws
     if draws.n_draws < _MIN_DRAWS:
         return np.zeros(draws.n_cells, bool)
-    level = block.standard.level(_FALSE_ALARMS, n_tests=2 + 2 * len(_WINDOWS))
+    level = block.standard.level(_FALSE_ALARMS, _N_TESTS)
     backward = draws.values.reshape(draws.n_cells, draws.n_chains, draws.n_draws)[..., ::-1]
-    lower, median, upper = draws.ranking.left_quantiles((0.25, 0.5, 0.75))
-    all_wild = (abs(backward[..., 0] - median[:, None]) > _WILD * (upper - lower)[:, None]).all(-1)
+    median, width = block[_median_and_width]
+    all_wild = (abs(backward[..., 0] - median[:, None]) > _WILD * width[:, None]).all(-1)
     is_far = all_wild & _all_far(block, draws.n_draws - 1, level) if all_wild.any() else all_wild
-    return np.asarray(
-        block.usable & (is_far | _one_starts_wild(backward, median, upper - lower, level))
-    )
+    return np.asarray(block.usable & (is_far | _one_starts_wild(backward, median, width, level)))
+
+
+def _median_and_width(block: Block) -> Floats:
+    lower, median, upper = block.draws.ranking.left_quantiles((0.25, 0.5, 0.75))
+    return np.array([median, upper - lower])
 
 
 def _all_far(block: Block, draw: int, level: float) -> Flags:
@@ -107,16 +111,8 @@ def _early_window(block: Block, level: float) -> Integers:
             (off[oddest], gaps[oddest], 1),
         ):
             is_start, count = block.usable & (abs(mean) > _CURVED * abs(gap)), n_chains * length
-            contrasts.append(
-                Contrast(
-                    np.square(mean) * count,
-                    is_start,
-                    level * n_chains / draws.n_chains,
-                    1,
-                    count,
-                    1 / n_chains,
-                )
-            )
+            value, own_level = np.square(mean) * count, level * n_chains / draws.n_chains
+            contrasts.append(Contrast(value, is_start, own_level, 1, count, 1 / n_chains))
             lengths.append(length)
     flags = np.array(beyond_chance(scores, block.standard, *contrasts, late=True))
     windows = flags * np.array(lengths)[:, None]
@@ -163,13 +159,10 @@ def _find(fit: Fit) -> Iterator[Outcome]:
     if len(cells):
         first = Draws(fit.draws(cells[:N_SUSPECTS]), PAPER, Scratch())
         with np.errstate(all="ignore"):
-            effects = np.nan_to_num(
-                _effect(first, count, np.arange(first.n_cells))[0], nan=1, posinf=1
-            )
-        cells[:N_SUSPECTS], inflation = (
-            cells[:N_SUSPECTS][np.argsort(-effects, kind="stable")],
-            effects.max(),
-        )
+            effects, _ = _effect(first, count, np.arange(first.n_cells))
+        effects = np.nan_to_num(effects, nan=1, posinf=1)
+        cells[:N_SUSPECTS] = cells[np.argsort(-effects, kind="stable")]
+        inflation = effects.max()
         statement += f" in {fit.named(cells)}"
     else:
         statement += ", as the log density shows"
@@ -198,10 +191,16 @@ def _find(fit: Fit) -> Iterator[Outcome]:
     )
 
 
+def advised_burn_in(fit: Fit) -> int:
+    """The draws to drop. None if the far start is only a symptom of what leads the report."""
+    starts = (outcome for outcome in fit.outcomes if outcome.topic == "burn_in")
+    return next((o.facts["draws"] for o in starts if o.advice or not o.is_symptom), 0)
+
+
 def _cure(fit: Fit, draws: Floats, least: int) -> tuple[int, Measures | None]:
     """The fewest draws without which these cells start well and agree, and their measures then."""
     count = first = rounded_up(least)
-    while count <= 0.6 * fit.standard.n_draws:
+    while count <= _MOST_DROPPED * fit.standard.n_draws:
         # Tested as if they were the only cells, which is stricter, so the whole run has a margin.
         standard = replace(fit.standard, n_cells=len(draws), n_draws=fit.standard.n_draws - count)
         rest = Measures.of(draws[..., count:], standard, (*ON_SCORES, burn_in, *ON_FOLD))

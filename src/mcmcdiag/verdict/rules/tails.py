@@ -40,10 +40,8 @@ def _find(fit: Fit) -> Iterator[Outcome]:
     suspects = heavy[np.argsort(-weights[heavy], kind="stable")][:N_SUSPECTS]
     shapes, _ = estimate_cells(fit.draws(suspects), pareto.heavier_tail, convention=PAPER)
     if count := int(np.count_nonzero(shapes > MAX_PARETO_K)):
-        cells, at_least = (
-            suspects[np.argsort(-shapes)[:count]],
-            "at least " * (len(heavy) > len(suspects)),
-        )
+        cells = suspects[np.argsort(-shapes)[:count]]
+        at_least = "at least " * (len(heavy) > len(suspects))
         yield Outcome(
             "note",
             "heavy_tails",

@@ -9,7 +9,7 @@ from mcmcdiag.engine.reasons import Reason
 from mcmcdiag.verdict.findings import Outcome
 from mcmcdiag.verdict.fit import N_NAMED, Fit, Rule
 from mcmcdiag.verdict.measures import fell_back
-from mcmcdiag.verdict.standard import ESS_PER_WALKER
+from mcmcdiag.verdict.standard import ESS_PER_WALKER, MANY_CHAINS
 from mcmcdiag.words import counted, shortened, some_of
 
 _N_LENGTHS_NAMED = 8
@@ -31,9 +31,8 @@ def _interrupted(fit: Fit) -> Outcome:
             keep = rest if len(rest) <= _N_LENGTHS_NAMED else "[the others]"
             facts |= {"lost_by_trim": lengths.sum() - kept, "kept_without": kept_without}
             advice += (
-                f" That throws away {facts['lost_by_trim']:,} draws. To keep "
-                f"{kept_without:,}, leave "
-                f"{fit.named_chains(np.array([short]))} out first, with "
+                f" That throws away {facts['lost_by_trim']:,} draws. To keep {kept_without:,}, "
+                f"leave {fit.named_chains(np.array([short]))} out first, with "
                 f"trim(mcmcdiag.read(data).sel(chain={keep})); but it may be slow for a reason."
             )
     return Outcome(
@@ -55,14 +54,12 @@ def _shape(fit: Fit) -> Iterator[Outcome]:
             "undetermined", "too_few_chains", statement, "Run four.", facts={"count": n_chains}
         )
     elif n_chains < _USUAL_CHAINS:
-        statement, advice = (
-            f"Only {n_chains} chains.",
-            "Four or more are likelier to reveal trouble.",
-        )
+        statement = f"Only {n_chains} chains."
+        advice = "Four or more are likelier to reveal trouble."
         yield Outcome("note", "few_chains", statement, advice, facts={"count": n_chains})
     if n_draws < (MIN_DRAWS if fit.standard.superchains is None else 1):
         statement = f"Too few draws to judge: {n_draws} a chain."
-        advice = "Sample for longer" + (", or pass superchain_ids." if n_chains > 16 else ".")
+        advice = f"Sample for longer{', or pass superchain_ids' * (n_chains > MANY_CHAINS)}."
         yield Outcome("undetermined", "too_few_draws", statement, advice, facts={"count": n_draws})
 
 
