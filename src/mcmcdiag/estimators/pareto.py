@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from mcmcdiag.engine import loops
 from mcmcdiag.engine.arrays import Floats, Integers
 from mcmcdiag.engine.conventions import ARVIZ
 from mcmcdiag.engine.draws import Draws
@@ -51,16 +52,11 @@ def _fit_shape(excess: Floats, lengths: Integers) -> Floats:
     grid_sizes = 30 + np.sqrt(lengths).astype(np.int64)
     points = np.arange(grid_sizes.max())[:, None]
     thetas = 1 / largest + (1 - np.sqrt(grid_sizes / (points + 0.5))) / (3 * quartile)
-    terms = np.empty_like(excess)
-
-    def best_shape(theta: Floats) -> Floats:
-        shape: Floats = np.log1p(np.multiply(excess, -theta, out=terms), out=terms).sum(0) / lengths
-        return shape
-
-    shapes = np.array([best_shape(theta) for theta in thetas])
+    shapes = loops.sum_logs(thetas, excess) / lengths
     log_likelihoods = lengths * (np.log(-thetas / shapes) - shapes - 1)
     log_likelihoods[(points >= grid_sizes) | np.isnan(log_likelihoods)] = -np.inf
     weights = np.exp(log_likelihoods - log_likelihoods.max(0))
-    shape = best_shape((thetas * weights).sum(0) / weights.sum(0))
+    theta = (thetas * weights).sum(0) / weights.sum(0)
+    shape = np.log1p(-theta * excess).sum(0) / lengths
     shrunk = (lengths * shape + _PRIOR_WEIGHT * _PRIOR_SHAPE) / (lengths + _PRIOR_WEIGHT)
     return np.where(quartile > excess[0], shrunk, np.nan)

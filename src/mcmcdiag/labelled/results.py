@@ -137,10 +137,9 @@ class Diagnosis:
             coords = coords.drop_dims(posterior.sample_dims, errors="ignore")
         if self.computed and coords.variables.keys() - coords.xindexes.keys():
             coords = coords.compute()
-        if self.diagnostic.new_dims:
-            labels = {dim: np.asarray(labels) for dim, labels in self.diagnostic.new_dims.items()}
-            coords = coords.assign_coords(labels)
         variables = {name: self._variable(name, output) for name in self.cells}
+        for dim, labels in self.diagnostic.new_dims.items():  # named as a dim, it labels that dim
+            variables[dim] = xr.Variable([dim], np.asarray(labels))
         return xr.Dataset(variables, coords.coords, self.attrs())
 
     def attrs(self) -> dict[Hashable, str]:

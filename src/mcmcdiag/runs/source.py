@@ -75,7 +75,7 @@ def indexed(dataset: xr.Dataset, dims: Iterable[Hashable]) -> xr.Dataset:
     have, variables = dataset.xindexes, dataset.variables
     missing = [dim for dim in dims if dim in variables and dim not in have]
     labels = {dim: variables[dim] for dim in missing if variables[dim].dims == (dim,)}
-    return dataset.assign_coords(xr.Coordinates(labels)) if labels else dataset
+    return dataset.assign_coords(labels) if labels else dataset
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from mcmcdiag.engine.loops.bits import correlate_bits as correlate_bits
     from mcmcdiag.engine.loops.bits import pack_bits as pack_bits
     from mcmcdiag.engine.loops.estimators import geyer_time as geyer_time
+    from mcmcdiag.engine.loops.estimators import sum_logs as sum_logs
     from mcmcdiag.engine.loops.estimators import variances as variances
     from mcmcdiag.engine.loops.lags import add_power as add_power
     from mcmcdiag.engine.loops.lags import centre_rows as centre_rows

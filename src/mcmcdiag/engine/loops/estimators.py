@@ -1,12 +1,14 @@
-"""The two steps of the definitions that every series goes through: W and V, and Geyer's rule.
+"""Steps of the definitions: W and V, Geyer's rule, and the Pareto likelihood's sum.
 
-They are brief, so they keep the GIL: handing it over would take longer than they do.
+The first two are brief, so they keep the GIL: handing it over would take longer than they do.
 """
 
 import numpy as np
 
 from mcmcdiag.engine.arrays import Floats
 from mcmcdiag.engine.loops.compiler import loop
+
+_FACTORS = 32
 
 
 @loop("(f8[:, ::1], f8[:, ::1], i8)", nogil=False)
@@ -49,3 +51,27 @@ def geyer_time(rho: Floats, length: int, n_pairs: int, drops_negative_last_lag: 
             last = 0.0
         tau[row] = -1 + 2 * total + last
     return tau
+
+
+@loop("(f8[:, ::1], f8[:, ::1])")
+def sum_logs(thetas: Floats, excess: Floats) -> Floats:
+    """The sum of log(1 - theta x) as (point, tail), for x as (step, tail).
+
+    Logarithms are the cost, so each is of a product of many terms, unless that overflows.
+    """
+    n_steps, n_tails = excess.shape
+    sums, products = np.zeros(thetas.shape), np.empty(n_tails)
+    for first in range(0, n_steps, _FACTORS):
+        last = min(first + _FACTORS, n_steps)
+        for point in range(len(thetas)):
+            products[:] = 1
+            for step in range(first, last):
+                for tail in range(n_tails):
+                    products[tail] *= 1 - thetas[point, tail] * excess[np.uint64(step), tail]
+            for tail in range(n_tails):
+                if products[tail] != np.inf:
+                    sums[point, tail] += np.log(products[tail])
+                    continue
+                for step in range(first, last):
+                    sums[point, tail] += np.log1p(-thetas[point, tail] * excess[step, tail])
+    return sums

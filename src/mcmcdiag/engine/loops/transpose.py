@@ -11,7 +11,7 @@ from mcmcdiag.engine.loops.compiler import helper, instruction, loop
 
 _TILE = 8
 """Doubles in a cache line."""
-_DRAWS_AHEAD = 16
+_DRAWS_AHEAD = 32
 
 
 @instruction(lambda address: None)

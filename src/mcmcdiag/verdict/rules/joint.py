@@ -75,8 +75,8 @@ def _shift(draws: Floats, n: int, standard: Standard, *, whiten: bool) -> _Shift
     if whiten:
         centred = draws[..., :n] - (means + draws[:, :1, 0])[..., None]
         centred = centred.reshape(n_cells, -1) * scale
-        # Not through BLAS, whose threads would spin.
-        correlations = np.einsum("ik,jk->ij", centred, centred) / centred.shape[1]
+        # Not as one matrix product, after which BLAS's threads would spin.
+        correlations = np.vecdot(centred[:, None], centred) / centred.shape[1]
         directions = np.linalg.solve(correlations + _ROUNDING * np.eye(n_cells), offsets)
     chains = np.argsort(-(directions * offsets).sum(0), kind="stable")[:_N_CHAINS_TRIED]
     weights = (directions * scale)[:, chains].T

@@ -126,13 +126,15 @@ def _one_starts_wild(chains: Floats, median: Floats, width: Floats, level: float
     """
     nearest = abs(chains[..., :_WILD_RUN] - median[:, None, None]).min(-1).max(-1)
     is_wild: Flags = (nearest > _WILD * width) & (width > 0)
-    for row in is_wild.nonzero()[0]:
-        later = abs(chains[row, :, chains.shape[2] // 2 :] - median[row]).ravel()
-        shoulder, furthest = np.quantile(later, 0.9), later.max()
-        power = np.log(later.size / 10) / np.log(furthest / shoulder)
+    if len(rows := is_wild.nonzero()[0]):
+        later = abs(chains[rows, :, chains.shape[2] // 2 :] - median[rows, None, None])
+        later = np.sort(later.reshape(len(rows), -1))
+        n_later = later.shape[1]
+        shoulder, furthest = later[:, -1 - n_later // 10], later[:, -1]
+        power = np.log(n_later / 10) / np.log(furthest / shoulder)
         # Half of that power allows for its own error.
-        chance = chains.shape[1] / later.size * (nearest[row] / furthest) ** (-power / 2)
-        is_wild[row] = nearest[row] > furthest and chance < level
+        chance = chains.shape[1] / n_later * (nearest[rows] / furthest) ** (-power / 2)
+        is_wild[rows] = (nearest[rows] > furthest) & (chance < level)
     return is_wild
 
 
