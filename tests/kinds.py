@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 from scipy.signal import lfilter
 
+from mcmcdiag.words import counted
 from tests.simulate import labelled
 
 
@@ -94,13 +95,28 @@ def superchained(draws, n_superchains=16):
     return labelled(x=draws).assign_coords(superchain=("chain", ids))
 
 
+def beside_effects(rng, ess, n_scalars):
+    """The first scalar has this ESS, the others 650, and the 1,000 effects 1,700."""
+    scalars = {f"s{i}": with_ess(rng, 650 if i else ess, 4, 1000) for i in range(n_scalars)}
+    return labelled(x=with_ess(rng, 1700, 4, 1000, 1000), **scalars)
+
+
+def jumping(rng):
+    """Two modes 10 sd apart, with one jump in each of two chains."""
+    draws = with_ess(rng, 1700, 4, 1000, 5)
+    draws[0, rng.integers(300, 700) :, 0] += 10
+    draws[1, : rng.integers(300, 700), 0] += 10
+    draws[2, :, 0] += 10
+    return draws
+
+
 def _kind(make, *arguments):
     return lambda rng: make(rng, *arguments)
 
 
 HEALTHY = {
     **{
-        f"{m} x {n:,}, {k:,} cells, ESS {ess:,}": _kind(with_ess, ess, m, n, k)
+        f"{m} x {n:,}, {counted(k, 'cell')}, ESS {ess:,}": _kind(with_ess, ess, m, n, k)
         for m, n, k, ess in [
             *((4, 1000, k, 650) for k in (1, 10, 100, 3000)),
             *(
@@ -124,6 +140,7 @@ HEALTHY = {
         ]
     },
     "mixed speeds": _kind(mixed_speeds, 4, 1000, 400),
+    "4 scalars beside 1,000 effects": _kind(beside_effects, 650, 4),
     "dependent cells": _kind(dependent, 650, 4, 1000, 200),
     "simplex, float32": _kind(simplex, 4, 1000, 20),
     "slow component, 10%": _kind(slow_component, 0.1, 650, 4, 1000, 300),
@@ -245,6 +262,7 @@ FAULTY = {
     "1 of 1,000: leftover warm-up": among(1000, warm_up),
     "1 of 1,000: warm-up left in one chain": among(1000, warm_up_in_one),
     "1 of 1,000: ESS 120": among(1000, partial(slow, 120)),
+    "1 of 4 scalars beside 1,000 effects: ESS 250": _kind(beside_effects, 250, 4),
     "1 of 10: a chain shifted by 0.5 sd": among(10, partial(shift, 0.5)),
     "1 of 10: ESS 200": among(10, partial(slow, 200)),
     "1 of 10: ESS 300": among(10, partial(slow, 300)),
@@ -269,6 +287,10 @@ FAULTY = {
     "superchains, a chain in another mode": lambda rng: superchained(
         changed(add(3, 100), 128, 30, 10)(rng), 8
     ),
+    "superchains that started at random in two modes": lambda rng: superchained(
+        with_ess(rng, 3000, 384, 20, 3) + 20 * rng.integers(2, size=(384, 1, 1))
+    ),
+    "chains that jump between modes": jumping,
     "chains in step": lambda rng: (
         with_ess(rng, 425, 1, 1000, 10) + 1e-6 * rng.normal(size=(4, 1000, 10))
     ),

@@ -146,7 +146,7 @@ BROKEN = {
     "truncated netCDF-3": (truncated_netcdf3, "damaged, or not a netCDF file"),
     "corrupt chunk": (corrupt_chunk, "read"),
     "text": (lambda path, fit: path.write_text("mu,tau\n1,2\n"), "with pandas"),
-    "folder": (lambda path, fit: path.mkdir(), "damaged, or not a Zarr store"),
+    "folder": (lambda path, fit: path.mkdir(), "not a Zarr store or a folder of Stan's"),
     "no posterior": (lambda path, fit: tree(prior=labelled(x=normal())).to_netcdf(path), "'prior'"),
     "enormous": (enormous, "over the limit"),
 }

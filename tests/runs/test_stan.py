@@ -232,11 +232,20 @@ BROKEN = {
     "zero bytes": (with_value(5, 9, b"1\0\0"), "line 54 has a value that is not a number"),
     "spreadsheet": (lambda text: re.sub(rb"(?m)^#.*", rb"\g<0>" + b"," * 21, text), "spreadsheet"),
     "quoted": (lambda text: re.sub(rb"(?m)^#.*", rb'"\g<0>"', text), "spreadsheet"),
+    "bare CR": (lambda text: text.replace(b"\n", b"\r"), "lines end in a bare CR"),
     "only settings": (lambda text: text[:500], "no draws"),
     "empty": (lambda text: b"", "empty"),
     "bad setting": (lambda text: text.replace(b"thin = 1", b"thin = -1"), "thin is '-1'"),
     "not Stan's": (lambda text: b"a,b\n1,2\n", "not CmdStan's CSV"),
 }
+
+
+def test_chains_that_disagree_on_different_data_are_told_so(files):
+    first = Path(files[0])
+    first.write_text(text := first.read_text().replace(" file = ", " file = other.json", 1))
+    assert "different_data" not in {finding.topic for finding in mcmcdiag.check(files).findings}
+    first.write_text(re.sub(r"(?m)^((?:[-\d.e+]+,){7})-?\d+", r"\g<1>9", text))
+    assert mcmcdiag.check(files).findings[0].topic == "different_data"
 
 
 @pytest.mark.parametrize("kind", BROKEN)

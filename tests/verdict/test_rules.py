@@ -318,6 +318,37 @@ def test_a_centred_model_is():
     assert "Non-centre theta" in finding.message
 
 
+@pytest.mark.parametrize(
+    "derive", [lambda d: d.theta + 1, lambda d: d.theta - d.mu, lambda d: np.tanh(d.theta / 20)]
+)
+def test_a_derived_quantity_does_not_hide_the_funnel(derive):
+    fit = mcmcdiag.read(EXAMPLES / "eight_schools_centered.nc")
+    fit["posterior/derived"] = derive(fit.posterior)
+    assert "Non-centre theta" in mcmcdiag.check(fit).findings[0].message
+
+
+def test_many_effects_do_not_excuse_a_slow_scale():
+    slow, effects = kinds.with_ess(np.random.default_rng(2), 300, 4, 1000), normal(4, 1000, 3000)
+    among = labelled(x=np.dstack([slow, effects]))
+    assert topics(among)["ess_by_chance"].facts["ess"] < 400
+    assert topics(labelled(scale=slow, x=effects))["low_ess"].variables == ["scale"]
+
+
+def test_chains_that_jump_are_in_modes_and_need_no_warm_up():
+    finding = mcmcdiag.check(kinds.jumping(np.random.default_rng(0))).findings[0]
+    assert (finding.topic, finding.facts["groups"]) == ("modes", [[0, 2], [1, 3]])
+
+
+def test_superchains_do_not_vouch_for_modes_that_no_chain_leaves():
+    rng, ids = np.random.default_rng(0), np.arange(1024) // 64
+    sides = rng.choice([-10, 10], (1024, 1))
+    assert topics(normal(1024, 20) + sides, superchain_ids=ids)["modes"].facts["symmetry"] == "sign"
+    crossing = sides * np.cumprod(rng.choice([1, -1], (1024, 20), p=[0.99, 0.01]), axis=1)
+    report = mcmcdiag.check(normal(1024, 20) + crossing, superchain_ids=ids)
+    assert report.ok
+    assert "started from one point" in " ".join(str(report).split())
+
+
 def test_a_merely_short_run_is_told_so_and_a_stalled_one_is_not():
     assert str(mcmcdiag.check(normal(4, 50, 5))).startswith("FAIL: the run is too short")
     draws = normal(4, 1000)

@@ -33,7 +33,8 @@ def as_dataset(data: Any, short_chains: bool) -> xr.Dataset:
         barely_started = n_draws < MIN_DRAWS and n_chains <= 16
         if n_chains > n_draws and not (short_chains or barely_started):
             raise ValueError(
-                f"That would be {n_chains} chains of {n_draws} draws. {_GROUP_BY_CHAIN}"
+                f"That would be {n_chains} chains of {n_draws} draws. If it is, pass the sampler's "
+                f"own result, or name the dims. {_GROUP_BY_CHAIN}"
             )
     return xr.Dataset({name: (dims_of(name, array.ndim), array) for name, array in arrays.items()})
 

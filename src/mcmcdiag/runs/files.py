@@ -46,7 +46,8 @@ def as_path(path: PathLike) -> Path:
 def refuse_missing(path: Path) -> None:
     """A file with nothing in it is as good as none."""
     if not path.exists():
-        raise FileNotFoundError(f"Cannot read {path}: there is no such file.")
+        hint = " In place of a wildcard, pass a list of files or their folder." * ("*" in path.name)
+        raise FileNotFoundError(f"Cannot read {path}: there is no such file.{hint}")
     if path.is_file() and path.stat().st_size == 0:
         raise NotYetReadable(f"Cannot read {path}: the file is empty.")
 
@@ -59,6 +60,10 @@ def is_zarr_folder(path: Path) -> bool:
 def open_file(path: Path) -> Source:
     """Every group of a file or store, as it is now."""
     refuse_missing(path)
+    if path.is_dir() and os.access(path, os.R_OK | os.X_OK) and not is_zarr_folder(path):
+        raise NotYetReadable(
+            f"Cannot read {path}: it is not a Zarr store or a folder of Stan's CSV files."
+        )
     with _explained(path):
         names, open_group, close = _reader(path)(path)
 
@@ -112,7 +117,7 @@ def _explained(path: Path) -> Iterator[None]:
                 f"Cannot read {path}: it is locked by a program that is writing it. Wait for that "
                 "to finish, or close the file there."
             ) from error
-        kind = "Zarr store or a folder of Stan's CSV files" if path.is_dir() else "netCDF file"
+        kind = "Zarr store" if path.is_dir() else "netCDF file"
         raise NotYetReadable(
             f"Cannot read {path}: it is damaged, or not a {kind} ({cause})."
         ) from error

@@ -262,8 +262,8 @@ def _find(source: Source, group: str) -> str:
     ]
     if sorted(names) == ["diagnostics", "diagnostics_reasons"]:
         raise ValueError(
-            f"{source.name} holds saved diagnostics, not draws. Read it with mcmcdiag.load, or "
-            "pass the posterior."
+            f"{source.name} holds saved diagnostics, not draws. Its numbers are in "
+            'mcmcdiag.load(path)["diagnostics"]. Pass the posterior here.'
         )
     raise NotYetReadable(f"{source.name} has no group {group!r}. Its groups: {listed(names)}.")
 

@@ -21,6 +21,8 @@ class Sampler:
     seconds: float | None = None
     planned_draws: float | None = None
     thin: float = 1
+    data_files: tuple[str, ...] = ()
+    """Those that the chains were given, if they differ."""
 
     @classmethod
     def of(cls, attrs: Mapping[Any, Any], statistics: set[str]) -> Self:
@@ -47,6 +49,7 @@ class Sampler:
             number("sampling_time"),
             number("planned_draws", "num_draws"),
             number("thin") or 1,
+            tuple(str(known.get("data_files", "")).splitlines()),
         )
 
 

@@ -136,6 +136,8 @@ def _describe(groups: dict[str, xr.Dataset], chains: list[StanCSV], *, is_short:
         attrs[INTERRUPTED] = n_planned
     if all(chain.seconds is not None for chain in chains):
         attrs["sampling_time"] = sum(chain.seconds or 0 for chain in chains)
+    if len(data_files := dict.fromkeys(chain.settings.get("file", "") for chain in chains)) > 1:
+        attrs["data_files"] = "\n".join(data_files)
     statistics = groups[STATISTICS]
     if (thin := first.number("thin", 1)) > 1:
         statistics.attrs["thin"] = thin

@@ -119,10 +119,10 @@ class Fit:
         names = self.cells.variables(cells)
         return some_of([shortened(name) for name in names[:N_NAMED]], len(names))
 
-    def named_chains(self, chains: Integers, count: int | None = None) -> str:
+    def named_chains(self, chains: Integers) -> str:
         """Such as ``chains 0, 2``."""
         labels = [shortened(str(self.chain_labels[chain]), 20) for chain in chains[: 2 * N_NAMED]]
-        return f"chain{'s' * ((count or len(chains)) > 1)} {some_of(labels, count or len(chains))}"
+        return f"chain{'s' * (len(chains) > 1)} {some_of(labels, len(chains))}"
 
     def setting(self, meaning: str) -> str | None:
         """The sampler's own name for it, if the sampler is known."""

@@ -24,13 +24,27 @@ from mcmcdiag.runs.statistics import Statistics
 from mcmcdiag.verdict.findings import Finding, Outcome
 from mcmcdiag.verdict.fit import Fit, sample_of
 from mcmcdiag.verdict.judgement import Evidence, Judgement, Trace
-from mcmcdiag.verdict.measures import ON_FOLD, ON_SCORES, Measures, screen
+from mcmcdiag.verdict.measures import (
+    ON_FOLD,
+    ON_SCORES,
+    Measures,
+    apart_in_location,
+    apart_in_scale,
+    drifts,
+    ess_bulk,
+    ess_tail,
+    low_ess,
+    r_hat,
+    screen,
+)
 from mcmcdiag.verdict.rules import RULES
 from mcmcdiag.verdict.standard import Standard
 
 COLUMNS = (*ON_SCORES, *(measure for rule in RULES for measure in rule.measures), *ON_FOLD)
 _DENSITY_WEIGHT = 10
 """The log density is tested as one cell among ten, so it adds a tenth to the false alarms."""
+_MOST_FEW, _FEW_WEIGHT = 24, 3
+"""Small variables are tested as among three times their cells, which adds at most a third."""
 _SEVERITIES = ("fail", "undetermined", "note")
 
 
@@ -89,6 +103,7 @@ class Judge:
         self._cells = whole if by is None else CellIndex(sizes, whole.indexes)
         self._standard = limits.on(posterior, len(self._cells))
         self._sample = sample_of(self._cells, posterior.n_chains * posterior.n_draws)
+        self._few = _of_small_variables(self._cells)
         self.estimator = partial(screen, standard=self._standard, columns=COLUMNS)
         self.keeper = CellDraws(posterior, self._sample if by is None else self._sample[:0])
 
@@ -108,6 +123,7 @@ class Judge:
             statistics: Statistics,
             density: Measures | None,
         ) -> Fit:
+            self._look_again_at_few(measures, draws)
             fit = Fit(
                 run=run,
                 standard=self._standard,
@@ -129,6 +145,18 @@ class Judge:
         for cells, parts in zip(self._cells_of_each(), self._parts_of_each(), strict=True):
             draws, statistics = partial(self._draws_among, cells), run.statistics.at(parts)
             yield ruled(measures.at(cells), draws, statistics, density and density.at(parts))
+
+    def _look_again_at_few(self, measures: Measures, draws: Callable[[Integers], Floats]) -> None:
+        """Thousands of group effects must not excuse the scale above them."""
+        few, standard = self._few, self._standard
+        if not 0 < (n_cells := _FEW_WEIGHT * len(few)) < standard.n_cells:
+            return
+        is_past = measures[r_hat][few] > standard.rhat_limit
+        is_past |= np.fmin(measures[ess_bulk][few], measures[ess_tail][few]) < standard.ess_target
+        if len(cells := few[is_past]):
+            stricter = Measures.of(draws(cells), replace(standard, n_cells=n_cells), COLUMNS)
+            for test in (low_ess, apart_in_location, apart_in_scale, drifts):
+                measures[test][cells] |= stricter[test]
 
     def _draws_among(self, cells: Integers, wanted: Integers) -> Floats:
         return self.keeper[cells[wanted]]
@@ -170,6 +198,14 @@ class Judge:
         if self._by not in sizes:
             return np.tile(parts.ravel(), (n_fits, 1))
         return np.moveaxis(parts, list(sizes).index(self._by), 0).reshape(n_fits, -1)
+
+
+def _of_small_variables(cells: CellIndex) -> Integers:
+    """The cells of the smallest variables, taking all variables of one size or none."""
+    sizes = np.diff(cells.starts)
+    kinds, counts = np.unique_counts(sizes)
+    small = np.isin(sizes, kinds[np.cumsum(kinds * counts) <= _MOST_FEW]).nonzero()[0]
+    return np.concatenate([small[:0], *map(cells.of_variable, small.tolist())])
 
 
 def _ruled(fit: Fit) -> Fit:

@@ -1,5 +1,7 @@
 """A judgement's measures as tables: a row a variable, or a row a cell."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
@@ -52,20 +54,43 @@ def worst_cells(evidence: Evidence) -> Integers:
     return np.asarray(ranked[np.sort(np.unique(index.owners(ranked), return_index=True)[1])])
 
 
-def variables(evidence: Evidence) -> pd.DataFrame:
-    """Every variable."""
+class VariableRow(NamedTuple):
+    """A variable's size, and the worst of each of its values."""
+
+    variable: str
+    n_cells: int
+    n_failing: int
+    r_hat: float
+    ess_bulk: float
+    ess_tail: float
+    worst_cell: str
+    cause: str
+
+    @property
+    def ess(self) -> float:
+        """The lower of bulk and tail."""
+        return float(np.fmin(self.ess_bulk, self.ess_tail))
+
+
+def variable_rows(evidence: Evidence) -> list[VariableRow]:
+    """The variables that have cells, in the order of `worst_cells`."""
     index, measures, worst = evidence.cells, evidence.measures, worst_cells(evidence)
     sizes, owners = np.diff(index.starts), index.owners(worst)
     starts, places = index.starts[:-1][sizes > 0], (np.cumsum(sizes > 0) - 1)[owners]
-    columns = {
-        "n_cells": sizes[owners],
-        "n_failing": np.add.reduceat(evidence.causes >= 0, starts)[places],
-        "r_hat": np.fmax.reduceat(measures[r_hat], starts)[places],
-        **{ess.__name__: np.fmin.reduceat(measures[ess], starts)[places] for ess in _VALUES[1:]},
-        "worst_cell": index.labels(worst),
-        "cause": _cause_texts(evidence, worst),
-    }
-    frame = pd.DataFrame(columns, pd.Index(index.variables(worst), name="variable"))
-    for name in (index.names[number] for number in (sizes == 0).nonzero()[0]):
-        frame.loc[str(name)] = (0, 0, np.nan, np.nan, np.nan, "", "")
-    return frame
+    numbers = (
+        sizes[owners],
+        np.add.reduceat(evidence.causes >= 0, starts)[places],
+        np.fmax.reduceat(measures[r_hat], starts)[places],
+        *(np.fmin.reduceat(measures[ess], starts)[places] for ess in (ess_bulk, ess_tail)),
+    )
+    texts = index.labels(worst), _cause_texts(evidence, worst)
+    columns = index.variables(worst), *(column.tolist() for column in numbers), *texts
+    return list(map(VariableRow._make, zip(*columns, strict=True)))
+
+
+def variables(evidence: Evidence) -> pd.DataFrame:
+    """Every variable."""
+    index, rows = evidence.cells, variable_rows(evidence)
+    for number in (np.diff(index.starts) == 0).nonzero()[0]:
+        rows.append(VariableRow(str(index.names[number]), 0, 0, np.nan, np.nan, np.nan, "", ""))
+    return pd.DataFrame(rows).set_index("variable")

@@ -87,15 +87,16 @@ def _row(texts: list[str], tag: str = "div", style: str = "") -> str:
 
 def _variables(judgement: Judgement) -> str:
     """The first variables, each of which opens to its worst cells."""
-    evidence, frame = judgement.evidence, frames.variables(judgement.evidence)
-    owners = evidence.cells.owners(frames.worst_cells(evidence)[:_N_VARIABLES])
+    evidence = judgement.evidence
+    variables, worst = frames.variable_rows(evidence), frames.worst_cells(evidence)
+    owners = evidence.cells.owners(worst[:_N_VARIABLES])
 
     def numbers(row: Any) -> list[str]:
         ess = np.fmin(row.ess_bulk, row.ess_tail)
         return [rhat_text(row.r_hat, judgement.max_rhat), ess_text(ess), row.cause]
 
     parts = [_row(["variable", *wording.value_columns(judgement)], style=" head")]
-    for owner, variable in zip(owners.tolist(), frame.itertuples(), strict=False):
+    for owner, variable in zip(owners.tolist(), variables, strict=False):
         cells = evidence.measures.worst_first(evidence.cells.of_variable(owner), judgement.max_rhat)
         cells = cells[np.argsort(evidence.causes[cells] < 0, kind="stable")]
         shown = frames.cells(evidence, evidence.measures.distinct(cells, _N_CELLS))
@@ -103,13 +104,11 @@ def _variables(judgement: Judgement) -> str:
         if n_more := len(cells) - len(shown):
             rows.append(_row([f"and {n_more:,} more"]))
         failing = f"{variable.n_failing:,} of {variable.n_cells:,}"
-        summary = _row([str(variable.Index), failing, *numbers(variable)], "summary")
+        summary = _row([variable.variable, failing, *numbers(variable)], "summary")
         parts.append(f"<details>{summary}{''.join(rows)}</details>")
-    if n_more := len(frame) - len(owners):
+    if n_more := len(evidence.cells.names) - len(owners):
         parts.append(f"<p>{counted(n_more, 'more variable')} in report.variables.</p>")
-    rough = wording.why_rough(
-        judgement, frames.worst_cells(evidence)[: np.count_nonzero(frame["n_failing"])]
-    )
+    rough = wording.why_rough(judgement, worst[: sum(row.n_failing > 0 for row in variables)])
     return f'<div class="rows">{"".join(parts)}</div>' + f"<p>{_text(rough)}</p>" * bool(rough)
 
 

@@ -25,7 +25,7 @@ def render(judgement: Judgement) -> str:
         notes = notes[: _N_NOTES if len(others) < _N_OTHERS else 0]
     rest = [*map(_line, others[:_N_OTHERS])]
     if hidden := others[_N_OTHERS:]:
-        rest.append(_wrapped(f"Also in report.findings: {', '.join(o.topic for o in hidden)}."))
+        rest.append(_wrapped(f"Further findings: {', '.join(o.topic for o in hidden)}."))
     paragraphs.append([*rest, *map(_line, notes)])
     return "\n\n".join("\n".join(lines) for lines in paragraphs if lines)
 
@@ -35,10 +35,9 @@ def progress(judgement: Judgement) -> str:
     line = f"{counted(judgement.n_draws, 'draw')}: {judgement.verdict.upper()}"
     if problems := [finding for finding in judgement.findings if finding.severity != "note"]:
         line += f" ({problems[0].topic})"
-    for name, worst in frames.variables(judgement.evidence).head(1).iterrows():
-        r_hat = rhat_text(worst.r_hat, judgement.max_rhat)
-        ess = ess_text(worst[["ess_bulk", "ess_tail"]].min())
-        line += f"; worst is {shortened(str(name))} (R-hat {r_hat}, ESS {ess})"
+    for worst in frames.variable_rows(judgement.evidence)[:1]:
+        r_hat, ess = rhat_text(worst.r_hat, judgement.max_rhat), ess_text(worst.ess)
+        line += f"; worst is {shortened(worst.variable)} (R-hat {r_hat}, ESS {ess})"
     if problems and (needed := problems[0].facts.get("draws_needed")):
         line += f"; about {counted(needed - judgement.n_draws, 'more draw')} needed"
     return printable(line)

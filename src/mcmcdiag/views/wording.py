@@ -1,6 +1,6 @@
 """The parts of a report that its text and HTML share."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -47,6 +47,8 @@ def scope(judgement: Judgement) -> str:
         words += f" {name} is at most {rhat_text(judgement.worst_rhat, judgement.max_rhat)}."
     words += f" ESS is at least {ess_text(judgement.lowest_ess)} (target {judgement.min_ess:.12g})."
     words += " No draw diverged." * (judgement.evidence.n_divergences == 0)
+    if judgement.evidence.standard.superchains is not None:
+        words += " This assumes that each superchain's chains started from one point."
     by_chance = (o.statement for o in judgement.evidence.outcomes if o.topic in _BY_CHANCE)
     return " ".join([words, *by_chance, _CAVEAT])
 
@@ -69,18 +71,17 @@ class Outline(NamedTuple):
 
 def failing_variables(judgement: Judgement, count: int) -> tuple[list[list[str]], str]:
     """The first variables that need attention as rows of text, and the words that go under them."""
-    evidence, frame = judgement.evidence, frames.variables(judgement.evidence)
-    failing = frame[frame["n_failing"] > 0]
+    evidence = judgement.evidence
+    failing = [row for row in frames.variable_rows(evidence) if row.n_failing]
     worst, rows = frames.worst_cells(evidence)[: min(count, len(failing))], []
-    row: Any
-    for cell, row in zip(worst, failing.itertuples(), strict=False):
+    for cell, row in zip(worst, failing, strict=False):
         mark = "*" * bool(evidence.measures[fell_back][cell])
         rows.append([
-            str(row.worst_cell),
+            row.worst_cell,
             f"{row.n_failing:,} of {row.n_cells:,}",
             rhat_text(row.r_hat, judgement.max_rhat),
-            ess_text(np.fmin(row.ess_bulk, row.ess_tail)) + mark,
-            str(row.cause),
+            ess_text(row.ess) + mark,
+            row.cause,
         ])  # fmt: skip
     n_more = len(failing) - count
     more = f"{counted(n_more, 'more variable')} in report.variables. " if n_more > 0 else ""

@@ -1,4 +1,4 @@
-"""Draws that are there twice: chains from one seed, or a run joined to itself or shuffled."""
+"""Runs that were put together wrongly: from one seed, from other data, twice over, or shuffled."""
 
 from collections.abc import Iterator
 
@@ -6,8 +6,8 @@ import numpy as np
 
 from mcmcdiag.engine.arrays import Floats, Integers
 from mcmcdiag.verdict.findings import Outcome
-from mcmcdiag.verdict.fit import Fit, Rule
-from mcmcdiag.words import counted
+from mcmcdiag.verdict.fit import N_NAMED, Fit, Rule
+from mcmcdiag.words import counted, shortened, some_of
 
 _SURE_REAL_VALUES = 8
 """Eight unrelated numbers, even of only three digits, match once in 1e24."""
@@ -23,6 +23,11 @@ def _find(fit: Fit) -> Iterator[Outcome]:
     if disorder := fit.run.disorder:
         statement = f"The draws' labels {disorder}, so this is not the order they were sampled in."
         yield Outcome("fail", "draw_order", statement, "Pass each draw once, as it was sampled.")
+    if (files := fit.run.sampler.data_files) and fit.disagrees.any():
+        names = some_of(list(map(shortened, files[:N_NAMED])), len(files))
+        statement = f"The chains disagree, and were given different data files: {names}."
+        advice = "Check the chains of each data file apart."
+        yield Outcome("fail", "different_data", statement, advice, facts={"names": list(files)})
     cells, draws = fit.sampled
     if not len(cells) or fit.standard.n_draws < _SHORTEST:
         return

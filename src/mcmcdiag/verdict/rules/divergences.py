@@ -12,7 +12,7 @@ from mcmcdiag.verdict.fit import N_NAMED, Fit, Rule
 from mcmcdiag.verdict.measures import ess_bulk, moves
 from mcmcdiag.words import counted, shortened, some_of
 
-_CELLS_SEARCHED = 256
+_CELLS_SEARCHED, _CELLS_COMPARED = 256, 16
 _FALSE_LOCATIONS = 0.01
 _MIN_DISTANCE = 0.3
 """Kolmogorov-Smirnov. Real funnels gave 0.5 and more. A wall in the density gave under 0.2, and at
@@ -127,29 +127,30 @@ def _funnel(fit: Fit, cell: int) -> _Funnel | None:
         return None
     cells, draws = fit.sampled[0][:_CELLS_SEARCHED], fit.sampled[1][:_CELLS_SEARCHED]
     order = fit.draws(np.array([cell])).ravel().argsort(kind="stable")
-    owners, found = fit.cells.owners(cells), []
+    owners, funnels, steady = fit.cells.owners(cells), [], []
     for owner in np.unique(owners).tolist():
-        if not len(rows := ((owners == owner) & (cells != cell)).nonzero()[0][:16]):
+        if not len(rows := ((owners == owner) & (cells != cell)).nonzero()[0][:_CELLS_COMPARED]):
             continue
-        values = draws[rows].reshape(len(rows), -1)
+        values = draws[rows].reshape(-1, size)
         ends = values[:, order[: size // 5]], values[:, order[-(size // 5) :]]
         # Differences between neighbours remove a mean that they share.
         low, high = (
             np.median(_spread(np.diff(end, axis=0) if len(rows) > 2 else end)) for end in ends
         )
-        if not 0 < min(low, high) < _NARROWS * max(low, high) or _follows(*ends):
-            continue
-        if not _has_offsets(values, draws[owners != owner], owners[owners != owner]):
-            ratio = min(low, high) / max(low, high)
-            found.append(_Funnel(cell, "low" if low < high else "high", cells[rows], ratio))
-    return max(found, key=lambda funnel: (len(funnel.partners), -funnel.ratio), default=None)
+        if not 0 < min(low, high) < _NARROWS * max(low, high):
+            steady.append(values)
+        elif not _follows(*ends):
+            end, ratio = "low" if low < high else "high", min(low, high) / max(low, high)
+            funnels.append((_Funnel(cell, end, cells[rows], ratio), values))
+    centred = (funnel for funnel, values in funnels if not _has_offsets(values, steady))
+    # The first among equals, as samplers list parameters before what is derived from them.
+    return max(centred, key=lambda funnel: len(funnel.partners), default=None)
 
 
-def _has_offsets(values: Floats, draws: Floats, owners: Integers) -> bool:
-    """Whether the values are another variable's, scaled: the model is then non-centred."""
+def _has_offsets(values: Floats, steady: list[Floats]) -> bool:
+    """Whether the values are a steady variable's, scaled: the model is then non-centred."""
     steps = np.sign(np.diff(values, axis=0) if len(values) > 1 else values - np.median(values))
-    for owner in np.unique(owners):
-        other = draws[owners == owner].reshape(-1, values.shape[1])
+    for other in steady:
         for offsets in (np.diff(other, axis=0), other[1:], other):
             signs = np.sign(offsets[: len(steps)])
             if len(signs) == len(steps) and np.mean(signs == steps) > _SAME_SIGN:
@@ -158,7 +159,9 @@ def _has_offsets(values: Floats, draws: Floats, owners: Integers) -> bool:
 
 
 def _spread(values: Floats) -> Floats:
-    return np.asarray(np.subtract(*np.quantile(values, [0.75, 0.25], axis=-1)))
+    """The interquartile range of each row."""
+    ordered, quarter = np.sort(values), values.shape[-1] // 4
+    return np.asarray(ordered[:, -1 - quarter] - ordered[:, quarter])
 
 
 def _follows(low: Floats, high: Floats) -> bool:
@@ -205,7 +208,7 @@ def _stated(fit: Fit, flags: Flags, place: _Place | None, funnel: _Funnel | None
         advice = "They may still bias estimates."
         return Outcome("note", "divergences", statement, advice, chains=chains, facts=facts)
     setting = fit.setting("accept") or "the target acceptance rate"
-    advice = f"Raise {setting} toward 1, so that steps are smaller."
+    advice = f"Raise {setting} toward 1, for smaller steps. If that fails, reparameterise."
     cells, cause, pair = np.empty(0, np.int64), "", None
     if place:
         statement += f". They gather at {place.end} values of {fit.label(place.cell)}"

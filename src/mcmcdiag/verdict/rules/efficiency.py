@@ -52,7 +52,7 @@ def _find(fit: Fit) -> Iterator[Outcome]:
             )
         elif fit.standard.superchains is not None:
             facts["chains_needed"] = needed = fit.standard.n_chains * math.ceil(target / value)
-            advice = f"{needed:,} chains should reach the target, and longer ones may."
+            advice = f"About {needed:,} chains of this length should reach the target."
         elif fit.standard.n_chains > MANY_CHAINS and measures[r_hat][worst] > BACKSTOP:
             advice = f"The chains are too short to mix. {TOO_SHORT_ADVICE}"
         elif value >= MIN_ESS_PER_CHAIN * fit.standard.n_chains:

@@ -48,12 +48,12 @@ def _find(fit: Fit) -> Iterator[Outcome]:
     if len(cells := fit.worst_first(is_stuck & ~is_frozen)):
         chains = np.unique(np.maximum(measures[first_stuck], measures[stalled_chain] - 1)[cells])
         count = max(len(chains), int(measures[n_stuck][cells].max()))
-        who = fit.named_chains(chains, count)
+        who = fit.named_chains(chains)
+        who = f"{count:,} chains, such as {who}," if count > len(chains) else f"C{who[1:]}"
         yield Outcome(
             "fail",
             "stuck_chain",
-            f"C{who[1:]} {'is' if count == 1 else 'are'} stuck, or nearly so, in "
-            f"{fit.named(cells)}.",
+            f"{who} {'is' if count == 1 else 'are'} stuck, or nearly so, in {fit.named(cells)}.",
             "Check the starting point, and reparameterise if it recurs.",
             cells=cells,
             cause="stuck chain",
