@@ -13,7 +13,7 @@ from mcmcdiag.verdict.rank_bands import rank_band
 from tests import kinds
 from tests.simulate import labelled
 
-RUNS, SECONDS_A_KIND, FEWEST_RUNS = 400, 10, 10
+RUNS, SECONDS_A_KIND, FEWEST_RUNS = 400, 10, 60
 
 
 def checked(draws):
@@ -79,7 +79,7 @@ def shifts():
             ]
         )
         for rule, column in (("calibrated", 0), ("R-hat above 1.01", 2)):
-            yield f"1 of {n_cells:,} cells, {rule}", *(f"{share:.0%}" for share in found[:, column])
+            yield f"1 of {n_cells:,}, {rule}", *(f"{share:.0%}" for share in found[:, column])
 
 
 def planning():
