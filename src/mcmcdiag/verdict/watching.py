@@ -20,7 +20,7 @@ from mcmcdiag.verdict.judgement import Judgement
 GROWTH = 4 / 3
 """Between looks, so that all of them cost at most four checks of the last."""
 _FIRST_LOOK = 20
-"""Draws a chain. Fewer cannot be tested for a far start or for joint disagreement."""
+"""Draws a chain. Fewer cannot be put to every rule."""
 _POLLS_OF_PATIENCE, _PAUSES_OF_PATIENCE = 120, 20
 """Ten minutes by default, and longer for a sampler that writes in rare bursts."""
 _REST = 10
