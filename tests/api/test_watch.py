@@ -88,3 +88,5 @@ def test_what_waiting_cannot_cure_is_an_error(fit, posterior):
         mcmcdiag.watch(posterior)
     with pytest.raises(ValueError, match="every must be"):
         mcmcdiag.watch(fit, every=-1)
+    refused = CliRunner().invoke(main, ["watch", str(fit), "--patience", "0"])
+    assert "--patience must be a number above 0" in refused.stderr

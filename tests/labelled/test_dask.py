@@ -202,12 +202,11 @@ def interruptible():
 
 @pytest.mark.usefixtures("interruptible")
 def test_ctrl_c_cancels_a_clusters_tasks(threaded_cluster):
-    def interrupt(block):
+    def interrupt(block, block_id=None):
         """As on Windows, where no signal wakes a thread that waits with no timeout."""
-        if not Event("interrupted").is_set():
-            Event("interrupted").set()
+        if not any(block_id):
             _thread.interrupt_main()
-        assert Event("released").wait(30)
+            assert Event("released").wait(30)
         return block
 
     draws = labelled(x=normal(4, 100, 8)).x.chunk(cell=1).data

@@ -249,3 +249,10 @@ def test_input_is_left_unmodified(name, posterior):
 def test_too_many_draws_are_refused(function):
     with pytest.raises(ValueError, match="limit of 100,000,000 draws a cell"):
         function(labelled(x=np.broadcast_to(0.0, (4, 10**10))))
+
+
+@pytest.mark.parametrize("kind", ["object", "bfloat16"])
+def test_numbers_of_unusual_types(kind, posterior):
+    dtype = object if kind == "object" else pytest.importorskip("ml_dtypes").bfloat16
+    draws = posterior.mu.astype(dtype)
+    xr.testing.assert_identical(mcmcdiag.summary(draws), mcmcdiag.summary(draws.astype(float)))

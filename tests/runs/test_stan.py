@@ -360,3 +360,9 @@ def test_mutated_files_give_a_result_or_a_named_cause(seed, tmp_path):
         assert len(message) < 500
         assert peak < 100 * 2**20
         assert time.process_time() - start < 20
+
+
+def test_a_wildcard_and_several_fits_are_explained(fit):
+    with pytest.raises(FileNotFoundError, match="list of files or their folder"):
+        mcmcdiag.check(WARMUP / "*.csv")
+    assert "takes one fit" in CliRunner().invoke(main, ["summary", str(fit), str(fit)]).stderr

@@ -66,3 +66,13 @@ def test_superchains_vouch_for_chains_that_are_too_short_to_mix():
 def test_superchains_of_one_draw_need_enough_chains(n_chains, verdict):
     data = kinds.superchained(np.random.default_rng(0).normal(size=(n_chains, 1, 3)))
     assert mcmcdiag.check(data, superchain_ids="superchain").verdict == verdict
+
+
+def test_an_array_of_many_short_chains_is_taken_wherever_they_are_meant(tmp_path):
+    draws, ids = np.random.default_rng(0).normal(size=(1024, 20, 2)), np.arange(1024) // 64
+    assert mcmcdiag.draws_needed(draws, ess=10**5, method="chains").x.shape == (2,)
+    fits = mcmcdiag.check_many({"x": draws}, by="x_dim_0", superchain_ids=ids)
+    assert fits["verdict"].tolist() == ["pass", "pass"]
+    with pytest.warns(mcmcdiag.NotEstimableWarning, match="unvisited_region"):
+        saved = mcmcdiag.save(draws, tmp_path / "out.nc", superchain_ids=ids)
+    assert mcmcdiag.load(saved)["diagnostics"].attrs["verdict"] == "pass"

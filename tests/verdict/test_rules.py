@@ -236,6 +236,13 @@ def test_a_burn_in_comes_with_a_number_that_cures_it():
     assert mcmcdiag.trim(data, burn_in="auto").sizes["draw"] == 1000 - count
 
 
+def test_a_far_start_that_is_only_a_symptom_is_not_dropped():
+    start = 6 * np.exp(-STEPS / 20)
+    data = labelled(x=normal(4, 1000) + start, y=normal(4, 1000, seed=1) + np.c_[[1, 0, 0, 0]])
+    assert [*topics(data)].index("burn_in") > 0
+    assert mcmcdiag.trim(data, burn_in="auto").sizes["draw"] == 1000
+
+
 def test_discrete_cells_that_merely_agree_are_no_copies():
     flips = np.tile(STEPS % 2, (4, 1))
     rare = np.random.default_rng(0).random((4, 1000)) < 0.001

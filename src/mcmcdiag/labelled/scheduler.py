@@ -2,6 +2,7 @@
 
 import contextlib
 import sys
+import traceback
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar, cast
@@ -69,8 +70,11 @@ def _on_cluster(collections: Any, progress: Progress) -> Any:
                 progress.advance(len(pending) - len(waiting))
                 pending = waiting
             return dask.base.compute(running)[0]
-        except BaseException:
-            cluster.cancel(futures)  # a notebook's traceback would keep them alive
+        except BaseException as error:
+            # A notebook's traceback would keep them alive, even those that `persist` had begun.
+            cluster.cancel(futures)
+            if isinstance(error, KeyboardInterrupt):
+                traceback.clear_frames(error.__traceback__)
             raise
 
 
