@@ -100,7 +100,9 @@ def test_a_replaced_file_is_read_anew_while_the_old_one_is_open(fit, posterior):
 def test_streamed_chunks_are_read_once_and_only_as_asked(tmp_path, monkeypatch):
     data = labelled(x=normal(4, 160, 200), other=normal(4, 160, 200))
     path = tmp_path / "fit.zarr"
-    tree(posterior=data.chunk(chain=1, draw=16), prior=data).to_zarr(path, consolidated=False)
+    fills = {"/posterior": {name: {"fill_value": np.nan} for name in data}}  # older xarray's is 0
+    groups = tree(posterior=data.chunk(chain=1, draw=16), prior=data)
+    groups.to_zarr(path, consolidated=False, encoding=fills)
     keys, get = [], zarr.storage.LocalStore.get
     monkeypatch.setattr(
         zarr.storage.LocalStore,

@@ -2,8 +2,10 @@
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import mcmcdiag
+from mcmcdiag.verdict.chance import f_limit
 from tests import kinds
 from tests.benchmarks.calibration import checked, seeded
 from tests.simulate import labelled
@@ -76,3 +78,11 @@ def test_an_array_of_many_short_chains_is_taken_wherever_they_are_meant(tmp_path
     with pytest.warns(mcmcdiag.NotEstimableWarning, match="unvisited_region"):
         saved = mcmcdiag.save(draws, tmp_path / "out.nc", superchain_ids=ids)
     assert mcmcdiag.load(saved)["diagnostics"].attrs["verdict"] == "pass"
+
+
+@pytest.mark.parametrize("level", [1e-2, 5e-7, 1e-13])
+@pytest.mark.parametrize("degrees", [1, 7, 2047])
+def test_limits_have_their_stated_chance(degrees, level):
+    for noise in (1, 4, 124, 1000, 500_000):
+        chance = stats.f.sf(f_limit(degrees, noise, level), degrees, noise)
+        assert chance == pytest.approx(level, rel=1e-4, abs=0)

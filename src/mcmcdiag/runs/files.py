@@ -202,9 +202,11 @@ def open_zarr(store: Any, top: str, source: str) -> _Opened:
         place = f"{top}/{name}".strip("/")
         opened = backends.ZarrStore.open_group(store, group=place, consolidated=False)
         variables, attrs = opened.load()
-        for variable in variables.values():
+        for key, variable in variables.items():
+            if root.metadata.zarr_format > 2:  # which only the latest xarray records
+                variable.encoding["fill_value"] = opened.members[key].fill_value
             # Zarr 2 has one field for "missing" and for "not written", and zero is its default.
-            if variable.attrs.get("_FillValue") == 0:
+            elif variable.attrs.get("_FillValue") == 0:
                 variable.encoding["fill_value"] = variable.attrs.pop("_FillValue")
         guarded = {
             key: _Guarded.of(variable, f"{source}/{place}/{key}")

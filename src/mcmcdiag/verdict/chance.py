@@ -51,11 +51,13 @@ class Agreement(NamedTuple):
 @lru_cache(maxsize=4096)
 def f_limit(degrees: int, noise_degrees: float, level: float) -> float:
     """What a ratio of variances passes with this probability."""
-    from scipy.special import chdtri, fdtri
+    from scipy.special import betaincinv, chdtri
 
     if noise_degrees > 1e6:
         return float(chdtri(degrees, level)) / degrees
-    return float(1 / fdtri(noise_degrees, degrees, level))
+    # Not by fdtri, which SciPy 1.14 gets wrong by orders of magnitude at small levels.
+    share_of_noise = float(betaincinv(noise_degrees / 2, degrees / 2, level))
+    return (1 / share_of_noise - 1) * noise_degrees / degrees
 
 
 def _lumpy_variance_limit(
