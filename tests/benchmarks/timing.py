@@ -5,6 +5,8 @@ import time
 
 LONG_SECONDS = 6
 """A call this long evens out the noise by itself, and runs only once."""
+REST_SECONDS = 0.5
+"""Before each turn. JAX frees its memory in the background, which would stall the next call."""
 
 
 def race(*calls, rounds=3, turn=0.5):
@@ -14,6 +16,7 @@ def race(*calls, rounds=3, turn=0.5):
         for call, seconds in zip(calls, times, strict=True):
             if seconds and seconds[0] > LONG_SECONDS:
                 continue
+            time.sleep(min(turn, REST_SECONDS))
             end = time.perf_counter() + turn
             while (start := time.perf_counter()) < end:
                 call()
