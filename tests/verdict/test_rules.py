@@ -315,6 +315,14 @@ def test_a_non_centred_model_is_not_told_to_non_centre(library, setting):
     assert "centre" not in finding.message
 
 
+def test_nor_is_one_whose_offsets_narrow_at_the_other_end():
+    scale = np.exp(1.5 * ar1(0.97, 4, 1000))[..., None]
+    offsets = normal(4, 1000, 8, seed=1) / np.sqrt(1 + scale**2)  # as the data shrink them
+    data = labelled(scale=scale[..., 0], effect=scale * offsets, offset=offsets)
+    assert "funnel" not in topics(data)
+    assert "funnel" in topics(data[["scale", "effect"]])
+
+
 def test_a_centred_model_is():
     finding = mcmcdiag.check(EXAMPLES / "eight_schools_centered.nc").findings[0]
     assert (finding.topic, finding.variables, finding.facts["count"]) == (

@@ -127,7 +127,8 @@ def _funnel(fit: Fit, cell: int) -> _Funnel | None:
         return None
     cells, draws = fit.sampled[0][:_CELLS_SEARCHED], fit.sampled[1][:_CELLS_SEARCHED]
     order = fit.draws(np.array([cell])).ravel().argsort(kind="stable")
-    owners, funnels, steady = fit.cells.owners(cells), [], []
+    owners, funnels = fit.cells.owners(cells), []
+    steady: dict[str, list[Floats]] = {"low": [], "high": []}  # what does not narrow at that end
     for owner in np.unique(owners).tolist():
         if not len(rows := ((owners == owner) & (cells != cell)).nonzero()[0][:_CELLS_COMPARED]):
             continue
@@ -137,12 +138,12 @@ def _funnel(fit: Fit, cell: int) -> _Funnel | None:
         low, high = (
             np.median(_spread(np.diff(end, axis=0) if len(rows) > 2 else end)) for end in ends
         )
-        if not 0 < min(low, high) < _NARROWS * max(low, high):
-            steady.append(values)
-        elif not _follows(*ends):
-            end, ratio = "low" if low < high else "high", min(low, high) / max(low, high)
-            funnels.append((_Funnel(cell, end, cells[rows], ratio), values))
-    centred = (funnel for funnel, values in funnels if not _has_offsets(values, steady))
+        for end, here, opposite in (("low", low, high), ("high", high, low)):
+            if not 0 < here < _NARROWS * opposite:
+                steady[end].append(values)
+            elif not _follows(*ends):
+                funnels.append((_Funnel(cell, end, cells[rows], here / opposite), values))
+    centred = (one for one, values in funnels if not _has_offsets(values, steady[one.end]))
     # The first among equals, as samplers list parameters before what is derived from them.
     return max(centred, key=lambda funnel: len(funnel.partners), default=None)
 
