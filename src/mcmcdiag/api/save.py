@@ -200,8 +200,9 @@ def _compare(
         attrs["scope"] = scope = provenance.scope(posterior, hashes, stored, stored_hashes)
         if scope != "other":
             attrs |= provenance.of_source(stored, stored_hashes)
-        own = fingerprint.source_fingerprint(posterior, hashes)
-        if scope == "whole" and own != attrs["source_full_fingerprint"]:
+        if scope != "whole":
+            return None
+        if fingerprint.source_fingerprint(posterior, hashes) != attrs["source_full_fingerprint"]:
             ours, theirs = (one.run.statistics.diverging for one in (posterior, stored))
             if theirs is not None or ours is None:
                 return Report.of(judge(selection.of(stored.run, judging=True), limits))

@@ -1,6 +1,6 @@
 """What a rule is, and all that it may look at."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -27,7 +27,12 @@ _RUN = 50
 _SETTINGS = {
     "pymc": {"accept": "target_accept", "draws": "draws", "depth": "max_treedepth"},
     "nutpie": {"accept": "target_accept", "draws": "draws", "depth": "maxdepth"},
-    "numpyro": {"accept": "target_accept_prob", "draws": "num_samples", "depth": "max_tree_depth"},
+    "numpyro": {
+        "accept": "target_accept_prob",
+        "draws": "num_samples",
+        "depth": "max_tree_depth",
+        "statistics": 'extra_fields=["energy", "num_steps"]',
+    },
     "stan": {"accept": "adapt_delta", "draws": "iter_sampling", "depth": "max_treedepth"},
     "emcee": {"draws": "nsteps"},
 }
@@ -116,8 +121,7 @@ class Fit:
 
     def named_variables(self, cells: Integers) -> str:
         """Such as ``mu, w``."""
-        names = self.cells.variables(cells)
-        return some_of([shortened(name) for name in names[:N_NAMED]], len(names))
+        return first_few(self.cells.variables(cells))
 
     def named_chains(self, chains: Integers) -> str:
         """Such as ``chains 0, 2``."""
@@ -127,6 +131,11 @@ class Fit:
     def setting(self, meaning: str) -> str | None:
         """The sampler's own name for it, if the sampler is known."""
         return _SETTINGS.get(self.run.sampler.library or "", {}).get(meaning)
+
+
+def first_few(names: Sequence[Hashable]) -> str:
+    """Such as ``a, b, c, ...``."""
+    return some_of([shortened(str(name)) for name in names[:N_NAMED]], len(names))
 
 
 def sample_of(cells: CellIndex, draws_per_cell: int, most: int = 1000) -> Integers:

@@ -31,8 +31,6 @@ from mcmcdiag.verdict.measures import (
     apart_in_location,
     apart_in_scale,
     drifts,
-    ess_bulk,
-    ess_tail,
     low_ess,
     r_hat,
     screen,
@@ -151,10 +149,11 @@ class Judge:
         few, standard = self._few, self._standard
         if not 0 < (n_cells := _FEW_WEIGHT * len(few)) < standard.n_cells:
             return
-        is_past = measures[r_hat][few] > standard.rhat_limit
-        is_past |= np.fmin(measures[ess_bulk][few], measures[ess_tail][few]) < standard.ess_target
+        theirs = measures.at(few)
+        is_past = (theirs[r_hat] > standard.rhat_limit) | (theirs.ess < standard.ess_target)
         if len(cells := few[is_past]):
-            stricter = Measures.of(draws(cells), replace(standard, n_cells=n_cells), COLUMNS)
+            among_few = replace(standard, n_cells=n_cells)
+            stricter = Measures.of(draws(cells), among_few, (*ON_SCORES, *ON_FOLD))
             for test in (low_ess, apart_in_location, apart_in_scale, drifts):
                 measures[test][cells] |= stricter[test]
 

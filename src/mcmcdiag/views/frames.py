@@ -72,9 +72,9 @@ class VariableRow(NamedTuple):
         return float(np.fmin(self.ess_bulk, self.ess_tail))
 
 
-def variable_rows(evidence: Evidence) -> list[VariableRow]:
-    """The variables that have cells, in the order of `worst_cells`."""
-    index, measures, worst = evidence.cells, evidence.measures, worst_cells(evidence)
+def variable_rows(evidence: Evidence, worst: Integers) -> list[VariableRow]:
+    """A row for each of `worst_cells`, or for some of them."""
+    index, measures = evidence.cells, evidence.measures
     sizes, owners = np.diff(index.starts), index.owners(worst)
     starts, places = index.starts[:-1][sizes > 0], (np.cumsum(sizes > 0) - 1)[owners]
     numbers = (
@@ -90,7 +90,7 @@ def variable_rows(evidence: Evidence) -> list[VariableRow]:
 
 def variables(evidence: Evidence) -> pd.DataFrame:
     """Every variable."""
-    index, rows = evidence.cells, variable_rows(evidence)
+    index, rows = evidence.cells, variable_rows(evidence, worst_cells(evidence))
     for number in (np.diff(index.starts) == 0).nonzero()[0]:
         rows.append(VariableRow(str(index.names[number]), 0, 0, np.nan, np.nan, np.nan, "", ""))
     return pd.DataFrame(rows).set_index("variable")

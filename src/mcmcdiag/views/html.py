@@ -87,8 +87,8 @@ def _row(texts: list[str], tag: str = "div", style: str = "") -> str:
 
 def _variables(judgement: Judgement) -> str:
     """The first variables, each of which opens to its worst cells."""
-    evidence = judgement.evidence
-    variables, worst = frames.variable_rows(evidence), frames.worst_cells(evidence)
+    evidence, worst = judgement.evidence, frames.worst_cells(judgement.evidence)
+    variables = frames.variable_rows(evidence, worst)
     owners = evidence.cells.owners(worst[:_N_VARIABLES])
 
     def numbers(row: Any) -> list[str]:

@@ -35,7 +35,8 @@ def progress(judgement: Judgement) -> str:
     line = f"{counted(judgement.n_draws, 'draw')}: {judgement.verdict.upper()}"
     if problems := [finding for finding in judgement.findings if finding.severity != "note"]:
         line += f" ({problems[0].topic})"
-    for worst in frames.variable_rows(judgement.evidence)[:1]:
+    evidence = judgement.evidence
+    for worst in frames.variable_rows(evidence, frames.worst_cells(evidence)[:1]):
         r_hat, ess = rhat_text(worst.r_hat, judgement.max_rhat), ess_text(worst.ess)
         line += f"; worst is {shortened(worst.variable)} (R-hat {r_hat}, ESS {ess})"
     if problems and (needed := problems[0].facts.get("draws_needed")):

@@ -71,9 +71,9 @@ class Outline(NamedTuple):
 
 def failing_variables(judgement: Judgement, count: int) -> tuple[list[list[str]], str]:
     """The first variables that need attention as rows of text, and the words that go under them."""
-    evidence = judgement.evidence
-    failing = [row for row in frames.variable_rows(evidence) if row.n_failing]
-    worst, rows = frames.worst_cells(evidence)[: min(count, len(failing))], []
+    evidence, worst = judgement.evidence, frames.worst_cells(judgement.evidence)
+    failing = [row for row in frames.variable_rows(evidence, worst) if row.n_failing]
+    worst, rows = worst[: min(count, len(failing))], []
     for cell, row in zip(worst, failing, strict=False):
         mark = "*" * bool(evidence.measures[fell_back][cell])
         rows.append([

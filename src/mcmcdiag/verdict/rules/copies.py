@@ -6,8 +6,8 @@ import numpy as np
 
 from mcmcdiag.engine.arrays import Floats, Integers
 from mcmcdiag.verdict.findings import Outcome
-from mcmcdiag.verdict.fit import N_NAMED, Fit, Rule
-from mcmcdiag.words import counted, shortened, some_of
+from mcmcdiag.verdict.fit import Fit, Rule, first_few
+from mcmcdiag.words import counted
 
 _SURE_REAL_VALUES = 8
 """Eight unrelated numbers, even of only three digits, match once in 1e24."""
@@ -24,8 +24,7 @@ def _find(fit: Fit) -> Iterator[Outcome]:
         statement = f"The draws' labels {disorder}, so this is not the order they were sampled in."
         yield Outcome("fail", "draw_order", statement, "Pass each draw once, as it was sampled.")
     if (files := fit.run.sampler.data_files) and fit.disagrees.any():
-        names = some_of(list(map(shortened, files[:N_NAMED])), len(files))
-        statement = f"The chains disagree, and were given different data files: {names}."
+        statement = f"The chains disagree, and were given different data files: {first_few(files)}."
         advice = "Check the chains of each data file apart."
         yield Outcome("fail", "different_data", statement, advice, facts={"names": list(files)})
     cells, draws = fit.sampled

@@ -8,9 +8,9 @@ import numpy as np
 
 from mcmcdiag.engine.arrays import Flags, Floats, Integers
 from mcmcdiag.verdict.findings import Outcome
-from mcmcdiag.verdict.fit import N_NAMED, Fit, Rule
+from mcmcdiag.verdict.fit import Fit, Rule, first_few
 from mcmcdiag.verdict.measures import ess_bulk, moves
-from mcmcdiag.words import counted, shortened, some_of
+from mcmcdiag.words import counted
 
 _CELLS_SEARCHED, _CELLS_COMPARED = 256, 16
 _FALSE_LOCATIONS = 0.01
@@ -203,7 +203,7 @@ def _stated(fit: Fit, flags: Flags, place: _Place | None, funnel: _Funnel | None
             )
             for index in indices
         ]
-        statement += f", in {some_of(list(map(shortened, where[:N_NAMED])), len(where))}"
+        statement += f", in {first_few(where)}"
     if count <= allowed:
         statement += f", within your limit of {allowed:,}."
         advice = "They may still bias estimates."

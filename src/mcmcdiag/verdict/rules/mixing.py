@@ -112,53 +112,40 @@ def _disagreements(fit: Fit, fails: Flags) -> Iterator[Outcome]:
 
 def _disagreement(fit: Fit, kind: str, cells: Integers, *, leads: bool) -> Outcome:
     standard, (verb, cause) = fit.standard, _KINDS[kind]
-    worst, limit = int(cells[0]), standard.rhat_limit
+    worst, limit, count = int(cells[0]), standard.rhat_limit, counted(len(cells), "cell")
     value, is_real = fit.measures[r_hat][worst], bool(fit.disagrees[cells].any())
-    who = "chains" if standard.superchains is None else "superchains"
     reaches = f"{standard.rhat_name} reaches {rhat_text(value, limit)} for {fit.label(worst)}"
-    facts = {"count": len(cells), "r_hat": value, "limit": limit}
+    chains = np.empty(0, np.int64)
     if not is_real and standard.max_rhat is not None and value <= BACKSTOP:
-        statement = f"In {counted(len(cells), 'cell')}, {reaches}, above your limit of {limit:g}."
+        statement = f"In {count}, {reaches}, above your limit of {limit:g}."
         advice = "The chains differ no more than their slow mixing explains, so sample for longer."
-        return Outcome(
-            "fail",
-            f"rhat_{kind}",
-            statement,
-            advice,
-            cells=cells,
-            cause="R-hat above the limit",
-            facts=facts,
-        )
-    statement = f"The {who} {verb} in {counted(len(cells), 'cell')}"
-    statement += (
-        f": {reaches} (limit {limit:g})."
-        if value > limit
-        else f" ({fit.label(worst)}), by more than R-hat shows."
-    )
-    odd = None
-    if leads and standard.superchains is None and value > limit:
-        odd = inspection.odd_chain(
-            fit.draws(cells[:1])[0], lambda rest: inspection.estimated(rest, rhat.rank) <= limit
-        )
-    chains = np.array([] if odd is None else [odd], np.int64)
-    if odd is not None:
-        statement += f" The odd one is {fit.named_chains(chains)}."
-    if leads and standard.superchains is None and _crawls(fit, cells):
-        advice = "Each chain moves very slowly: run ten times as long, or reparameterise."
-    elif kind == "drift" or standard.superchains is not None:
-        advice = "They have not settled: warm up for longer."
+        cause = "R-hat above the limit"
     else:
-        advice = "Run again with a longer warm-up; if that does not help, reparameterise."
-    return Outcome(
-        "fail",
-        f"rhat_{kind}",
-        statement,
-        advice,
-        cells=cells,
-        cause=cause,
-        chains=chains,
-        facts=facts,
-    )
+        who = "chains" if standard.superchains is None else "superchains"
+        statement = f"The {who} {verb} in {count}"
+        statement += (
+            f": {reaches} (limit {limit:g})."
+            if value > limit
+            else f" ({fit.label(worst)}), by more than R-hat shows."
+        )
+        looks_closer = leads and standard.superchains is None
+        if looks_closer and value > limit and (odd := _odd_chain(fit, cells)) is not None:
+            chains = np.array([odd], np.int64)
+            statement += f" The odd one is {fit.named_chains(chains)}."
+        if looks_closer and _crawls(fit, cells):
+            advice = "Each chain moves very slowly: run ten times as long, or reparameterise."
+        elif kind == "drift" or standard.superchains is not None:
+            advice = "They have not settled: warm up for longer."
+        else:
+            advice = "Run again with a longer warm-up; if that does not help, reparameterise."
+    facts = {"count": len(cells), "r_hat": value, "limit": limit}
+    return Outcome("fail", f"rhat_{kind}", statement, advice, cells, cause, chains, facts)
+
+
+def _odd_chain(fit: Fit, cells: Integers) -> int | None:
+    """The one chain without which the worst cell's R-hat is within the limit."""
+    cell, limit = fit.draws(cells[:1])[0], fit.standard.rhat_limit
+    return inspection.odd_chain(cell, lambda rest: inspection.estimated(rest, rhat.rank) <= limit)
 
 
 def _by_chance(fit: Fit, cells: Integers) -> Outcome:

@@ -94,7 +94,8 @@ def _never_crossed(fit: Fit) -> _Split | None:
     widths = (gaps * np.diff(lowest))[:, least - 1 : n_chains - least]
     for row in (widths.any(-1) & fit.measures[moves][cells]).nonzero()[0]:
         sides = np.split(order[row], [least + widths[row].argmax()])
-        below, above = (_within_range(draws[[row]])[0, side] for side in sides)
+        (cell,) = _within_range(draws[[row]])
+        below, above = (cell[side] for side in sides)
         if above.mean() - below.mean() > 2 * _APART * max(below.std(), above.std()):
             return _Split(cells[[row]], sorted(map(np.sort, sides), key=len, reverse=True))
     return None

@@ -81,8 +81,8 @@ def _find(fit: Fit) -> Iterator[Outcome]:
         is_bare = len(missing) == len(recorded) and fit.run.sampler.kind == "chains"
         statement = f"Not checked, as the sampler's statistics are missing: {', '.join(missing)}."
         advice = "If it was HMC or NUTS, pass its whole result." * is_bare
-        if fit.run.sampler.library == "numpyro" and statistics.diverging is not None:
-            advice = 'Run with extra_fields=["energy", "num_steps"].'
+        if statistics.diverging is not None and (setting := fit.setting("statistics")):
+            advice = f"Run with {setting}."
         yield Outcome("note", "missing_statistics", statement, advice, facts={"missing": missing})
 
 

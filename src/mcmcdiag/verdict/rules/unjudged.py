@@ -7,10 +7,10 @@ import numpy as np
 from mcmcdiag.engine.draws import MIN_DRAWS
 from mcmcdiag.engine.reasons import Reason
 from mcmcdiag.verdict.findings import Outcome
-from mcmcdiag.verdict.fit import N_NAMED, Fit, Rule
+from mcmcdiag.verdict.fit import Fit, Rule, first_few
 from mcmcdiag.verdict.measures import fell_back
 from mcmcdiag.verdict.standard import ESS_PER_WALKER, MANY_CHAINS
-from mcmcdiag.words import counted, shortened, some_of
+from mcmcdiag.words import counted
 
 _N_LENGTHS_NAMED = 8
 _USUAL_CHAINS = 4
@@ -79,8 +79,7 @@ def _kind(fit: Fit) -> Iterator[Outcome]:
         advice = "Do not read ESS as for a chain, since it misses their shared ancestry."
         yield Outcome("note", "particles", statement, advice)
     if skipped := fit.skipped:
-        names = some_of([shortened(str(name)) for name in skipped[:N_NAMED]], len(skipped))
-        statement = f"Not judged, as they are not real-valued draws: {names}."
+        statement = f"Not judged, as they are not real-valued draws: {first_few(skipped)}."
         advice = "Pass them as real numbers if they matter."
         yield Outcome(
             "note", "skipped_variables", statement, advice, facts={"names": list(map(str, skipped))}
