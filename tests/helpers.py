@@ -5,7 +5,6 @@ import sys
 import warnings
 from contextlib import contextmanager
 from functools import partial
-from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -18,8 +17,6 @@ from tests.simulate import ar1, labelled
 
 ROOT = Path(__file__).parents[1]
 EXAMPLES = ROOT / "example_netcdf"
-HAS_ARVIZ_1 = not version("arviz").startswith("0.")
-needs_arviz_1 = pytest.mark.skipif(not HAS_ARVIZ_1, reason="needs ArviZ 1.x")
 
 RHAT_METHODS = ("rank", "split", "z_scale", "folded", "identity")
 ESS_METHODS = ("bulk", "tail", "median", "mean", "sd", "mad", "folded", "z_scale", "identity")

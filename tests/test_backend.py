@@ -9,7 +9,7 @@ import pytest
 import xarray as xr
 
 import mcmcdiag
-from tests.helpers import HAS_ARVIZ_1, METHODS, needs_arviz_1, tree
+from tests.helpers import METHODS, tree
 from tests.simulate import ar1, labelled, normal
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
@@ -30,14 +30,7 @@ def awkward():
     return labelled(x=draws, y=normal(4, 201)).assign_coords(chain=range(4), draw=range(201))
 
 
-@pytest.mark.skipif(HAS_ARVIZ_1, reason="needs ArviZ 0.x")
-def test_needs_arviz_1():
-    with pytest.raises(ImportError, match=r"needs ArviZ 1\.x"):
-        mcmcdiag.arviz_backend()
-
-
-@needs_arviz_1
-class TestOnArviz1:
+class TestBackend:
     @pytest.mark.parametrize(("function", "method", "prob"), METHODS)
     def test_diagnostics(self, awkward, function, method, prob):
         keywords = {"method": method} | ({} if prob is None else {"prob": prob})
@@ -100,11 +93,6 @@ class TestOnArviz1:
             assert len(az.summary(posterior)) == 5
         with pytest.raises(TypeError):
             az.summary(posterior)
-
-    def test_an_older_arviz_stats_is_refused(self, monkeypatch):
-        monkeypatch.setattr("mcmcdiag.backend.version", lambda name: "1.3.1")
-        with pytest.raises(ImportError, match=r"arviz-stats 1\.3\.2 or later"):
-            mcmcdiag.arviz_backend()
 
     def test_errors_are_arvizs(self, posterior):
         with mcmcdiag.arviz_backend(), pytest.raises(ValueError, match="Requested method"):

@@ -12,7 +12,7 @@ from click.testing import CliRunner
 
 import mcmcdiag
 from mcmcdiag.cli import main
-from tests.helpers import EXAMPLES, HAS_ARVIZ_1, ROOT
+from tests.helpers import EXAMPLES, ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 WITH_EXAMPLES = [n for n in mcmcdiag.__all__ if ">>>" in str(inspect.getdoc(getattr(mcmcdiag, n)))]
@@ -44,7 +44,7 @@ def test_page(page):
         elif kind == "console":
             command, _, output = code.partition("\n")
             assert CliRunner().invoke(main, shlex.split(command)[2:]).stdout == output
-        elif kind == "python" and (HAS_ARVIZ_1 or "# ArviZ 1.x" not in code):
+        elif kind == "python":
             exec(code, names)
 
 

@@ -15,7 +15,8 @@ PACKAGE = Path(mcmcdiag.__file__).parent
 LAYERS = [
     {"__init__", "__main__"},
     {"cli", "accessor", "backend"},
-    *({name} for name in ("api", "views", "verdict", "storage", "labelled", "runs", "options")),
+    *({name} for name in ("api", "report", "verdict", "storage", "labelled", "readers", "run")),
+    {"options"},
     {"estimators"},
     {"engine", "arguments", "version", "words"},
 ]

@@ -21,10 +21,10 @@ from mcmcdiag.backend import arviz_backend
 from mcmcdiag.engine.reasons import Reason
 from mcmcdiag.labelled.explanations import NotEstimableWarning
 from mcmcdiag.options import set_options
+from mcmcdiag.report.report import Report
 from mcmcdiag.storage.loading import StaleDiagnosticsError
 from mcmcdiag.verdict.findings import Finding
 from mcmcdiag.version import __version__
-from mcmcdiag.views.report import Report
 
 __all__ = [
     "Finding",

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, Concatenate, ParamSpec, TypeVar, overload
+from typing import Any, Concatenate, overload
 
 import xarray as xr
 
@@ -22,21 +22,18 @@ from mcmcdiag.api.summary import summary, table
 from mcmcdiag.api.trim import trim
 from mcmcdiag.labelled.results import Result
 
-P = ParamSpec("P")
-R = TypeVar("R")
-
 
 @overload
-def _method(function: PerCell[P]) -> Callable[Concatenate["Accessor", P], Result]: ...
+def _method[**P](function: PerCell[P]) -> Callable[Concatenate[Accessor, P], Result]: ...
 @overload
-def _method(
+def _method[**P, R](
     function: Callable[Concatenate[Any, P], R],
-) -> Callable[Concatenate["Accessor", P], R]: ...
+) -> Callable[Concatenate[Accessor, P], R]: ...
 def _method(function: Callable[..., Any]) -> Callable[..., Any]:
     """The function, with its signature and docstring, called on the accessor's object."""
 
     @wraps(function)
-    def method(self: "Accessor", /, *args: Any, **kwargs: Any) -> Any:
+    def method(self: Accessor, /, *args: Any, **kwargs: Any) -> Any:
         return function(self._data, *args, **kwargs)
 
     return method

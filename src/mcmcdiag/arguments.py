@@ -2,12 +2,9 @@
 
 from collections.abc import Iterable, Mapping
 from numbers import Integral, Real
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-
-T = TypeVar("T")
 
 
 def listed(names: Iterable[object], limit: int = 30) -> str:
@@ -17,7 +14,7 @@ def listed(names: Iterable[object], limit: int = 30) -> str:
     return ", ".join(quoted[:limit]) + more or "none"
 
 
-def choose(argument: str, name: object, choices: Mapping[str, T]) -> T:
+def choose[T](argument: str, name: object, choices: Mapping[str, T]) -> T:
     """The choice of that name."""
     if not isinstance(name, str) or name not in choices:
         raise ValueError(f"Unknown {argument} {name!r}. Choose from {listed(choices)}.")

@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 from functools import cache
 from numbers import Integral
 from pathlib import Path
-from typing import Literal, Self, TypeAlias
+from typing import Literal, Self
 
 from mcmcdiag.arguments import choose
 from mcmcdiag.engine.conventions import CONVENTIONS, Convention
 
-ConventionName: TypeAlias = Literal["paper", "arviz"]
+type ConventionName = Literal["paper", "arviz"]
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,11 @@
 """Runs that the sampler padded."""
 
-import arviz as az
 import numpy as np
 import pytest
 import xarray as xr
 
 import mcmcdiag
-from tests.helpers import HAS_ARVIZ_1, tree
+from tests.helpers import tree
 
 
 def padded(dataset, lengths):
@@ -42,13 +41,13 @@ def test_check_says_how_far_each_chain_got(groups):
 
 
 def test_trim_cuts_every_group_of_the_run(groups):
-    data = tree(**groups) if HAS_ARVIZ_1 else az.InferenceData(**groups)
+    data = tree(**groups)
     trimmed = mcmcdiag.trim(data)
     assert type(trimmed) is type(data)
     kept = {"chain": [0, 2, 3], "draw": slice(700)}
     cuts = {"posterior": kept, "sample_stats": kept, "warmup_posterior": {"chain": [0, 2, 3]}}
     for name, group in groups.items():
-        actual = trimmed[name].to_dataset() if HAS_ARVIZ_1 else trimmed[name]
+        actual = trimmed[name].to_dataset()
         xr.testing.assert_equal(actual, group.isel(cuts.get(name, {})))
     assert mcmcdiag.check(trimmed).ok
 

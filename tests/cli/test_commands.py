@@ -16,7 +16,7 @@ from click.testing import CliRunner
 import mcmcdiag
 from mcmcdiag.cli import main
 from mcmcdiag.labelled.selection import Selection
-from mcmcdiag.views import tables
+from mcmcdiag.report import tables
 from tests.helpers import EXAMPLES, ROOT, python, tree
 from tests.storage.helpers import rewrite, stan_files, write
 

@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 
 import mcmcdiag
 from tests import reference
-from tests.helpers import METHODS, RHAT_METHODS, cells, needs_arviz_1, quietly, value
+from tests.helpers import METHODS, RHAT_METHODS, cells, quietly, value
 from tests.simulate import ar1, labelled, normal
 
-pytestmark = [needs_arviz_1, pytest.mark.filterwarnings("ignore::RuntimeWarning:arviz_stats")]
+pytestmark = [pytest.mark.filterwarnings("ignore::RuntimeWarning:arviz_stats")]
 
 
 def keywords_for(method, prob):

@@ -9,7 +9,7 @@ import pytest
 import xarray as xr
 
 import mcmcdiag
-from tests.helpers import ROOT, needs_arviz_1
+from tests.helpers import ROOT
 
 STAN = ROOT / "tests" / "data" / "stan"
 
@@ -32,7 +32,6 @@ def test_pymc(tmp_path):
     assert float(saved.x.sel(side="right", summary="mean")) == pytest.approx(5, abs=0.1)
 
 
-@needs_arviz_1
 def test_pymc_warns_as_before_with_the_backend_on(caplog, monkeypatch):
     pm = pytest.importorskip("pymc")
 

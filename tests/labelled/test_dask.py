@@ -18,7 +18,7 @@ from distributed import Client, Event, LocalCluster
 
 import mcmcdiag
 from mcmcdiag.labelled import progress
-from mcmcdiag.runs.spool import Spool
+from mcmcdiag.run.spool import Spool
 from tests.helpers import every_diagnostic, python, tree
 from tests.simulate import labelled, normal
 from tests.storage.helpers import assert_describes, assert_stale, posix, rewrite, write

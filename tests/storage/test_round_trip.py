@@ -275,7 +275,7 @@ def test_both_engines_read_what_load_reads(kind, embed, posterior, tmp_path):
 def test_labels_of_any_kind_match_their_file(kind, tmp_path):
     try:
         fit = write(tmp_path / "fit.nc", data := with_labels(kind))
-    except (TypeError, ValueError, NotImplementedError):
+    except TypeError, ValueError, NotImplementedError:
         pytest.skip("xarray cannot write these labels")
     mcmcdiag.save(data, fit.with_name("fit.diagnostics.nc"))
     assert mcmcdiag.load(fit)["diagnostics"].attrs["scope"] == "whole"

@@ -8,8 +8,8 @@ from mcmcdiag.estimators import ess as core
 from mcmcdiag.labelled.results import Diagnostic, Output, Result
 from mcmcdiag.labelled.selection import Filter, Names, Selection
 from mcmcdiag.options import ConventionName
-from mcmcdiag.runs.dims import Coords, Dims
-from mcmcdiag.runs.source import Data
+from mcmcdiag.run.dims import Coords, Dims
+from mcmcdiag.run.source import Data
 
 
 @per_cell

@@ -4,10 +4,10 @@ from numpy.typing import ArrayLike
 
 from mcmcdiag.api.shared_docs import documented
 from mcmcdiag.labelled.selection import Filter, Names, Selection
-from mcmcdiag.runs.dims import Coords, Dims
-from mcmcdiag.runs.source import Data
+from mcmcdiag.report.report import Report
+from mcmcdiag.run.dims import Coords, Dims
+from mcmcdiag.run.source import Data
 from mcmcdiag.verdict.judge import Limits, judge
-from mcmcdiag.views.report import Report
 
 
 @documented

@@ -14,10 +14,10 @@ from mcmcdiag.arguments import listed
 from mcmcdiag.engine.reasons import Reason
 from mcmcdiag.labelled import slabs
 from mcmcdiag.labelled.selection import Filter, Names, Posterior, Selection
-from mcmcdiag.runs.dims import Coords, Dims
-from mcmcdiag.runs.source import Data
+from mcmcdiag.report.comparison import comparison, row_of, row_of_error
+from mcmcdiag.run.dims import Coords, Dims
+from mcmcdiag.run.source import Data
 from mcmcdiag.verdict.judge import Judge, Limits, examine
-from mcmcdiag.views.comparison import comparison, row_of, row_of_error
 
 
 @documented

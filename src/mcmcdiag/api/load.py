@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import xarray as xr
 
-from mcmcdiag.runs.files import as_path
-from mcmcdiag.runs.inputs import paths_in
-from mcmcdiag.runs.source import PathLike
+from mcmcdiag.readers.files import as_path
+from mcmcdiag.readers.inputs import paths_in
+from mcmcdiag.run.source import PathLike
 from mcmcdiag.storage import loading
 
 

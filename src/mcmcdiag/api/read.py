@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 
 from mcmcdiag.labelled.selection import Selection
-from mcmcdiag.runs.source import POSTERIOR, Data
+from mcmcdiag.run.source import POSTERIOR, Data
 
 
 def read(source: Data) -> xr.DataTree:

@@ -1,7 +1,7 @@
 """Do the chains agree?"""
 
 from functools import partial
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from numpy.typing import ArrayLike
 
@@ -12,10 +12,10 @@ from mcmcdiag.estimators.rhat import METHODS
 from mcmcdiag.labelled.results import Diagnostic, Output, Result
 from mcmcdiag.labelled.selection import Filter, Names, Selection
 from mcmcdiag.options import ConventionName
-from mcmcdiag.runs.dims import Coords, Dims
-from mcmcdiag.runs.source import Data
+from mcmcdiag.run.dims import Coords, Dims
+from mcmcdiag.run.source import Data
 
-RhatMethod: TypeAlias = Literal["rank", "split", "z_scale", "folded", "identity"]
+type RhatMethod = Literal["rank", "split", "z_scale", "folded", "identity"]
 
 
 @per_cell

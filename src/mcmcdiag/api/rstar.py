@@ -9,8 +9,8 @@ from mcmcdiag.estimators import rstar as estimator
 from mcmcdiag.labelled.cell_draws import CellDraws
 from mcmcdiag.labelled.results import refuse_misreading
 from mcmcdiag.labelled.selection import Filter, Names, Selection
-from mcmcdiag.runs.dims import Coords, Dims
-from mcmcdiag.runs.source import Data
+from mcmcdiag.run.dims import Coords, Dims
+from mcmcdiag.run.source import Data
 from mcmcdiag.verdict import inspection
 from mcmcdiag.verdict.fit import sample_of
 

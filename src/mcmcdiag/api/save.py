@@ -22,15 +22,15 @@ from mcmcdiag.labelled.apply import Cells, apply
 from mcmcdiag.labelled.results import Diagnosis, Diagnostic, refuse_misreading
 from mcmcdiag.labelled.selection import Filter, Names, Posterior, Selection
 from mcmcdiag.options import ConventionName
-from mcmcdiag.runs import stan
-from mcmcdiag.runs.dims import Coords, Dims
-from mcmcdiag.runs.files import as_path, refuse_missing
-from mcmcdiag.runs.inputs import paths_in
-from mcmcdiag.runs.source import POSTERIOR, ROOT, Data, PathLike
+from mcmcdiag.readers import stan
+from mcmcdiag.readers.files import as_path, refuse_missing
+from mcmcdiag.readers.inputs import paths_in
+from mcmcdiag.report.report import Report
+from mcmcdiag.run.dims import Coords, Dims
+from mcmcdiag.run.source import POSTERIOR, ROOT, Data, PathLike
 from mcmcdiag.storage import fingerprint, guards, layout, provenance, writers
 from mcmcdiag.storage.portable import portable, refuse_unsavable_names
 from mcmcdiag.verdict.judge import COLUMNS, Judge, Limits, judge, judgement
-from mcmcdiag.views.report import Report
 
 
 @documented

@@ -2,18 +2,15 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar, cast, overload
+from typing import Any, Concatenate, Protocol, cast, overload
 
 import xarray as xr
 
 from mcmcdiag.labelled.results import Result
-from mcmcdiag.runs.source import Data
-
-P = ParamSpec("P")
-Function = TypeVar("Function", bound=Callable[..., Any])
+from mcmcdiag.run.source import Data
 
 _DATA = """\
-data : Dataset, DataArray, DataTree, InferenceData, paths, arrays, DataFrame or sampler result
+data : Dataset, DataArray, DataTree, paths, arrays, DataFrame or sampler result
     The draws. Unlabelled arrays are ``(chain, draw, ...)``."""
 
 _PER_CELL = """\
@@ -58,7 +55,7 @@ _KEYWORDS = {
 }
 
 
-def documented(function: Function) -> Function:
+def documented[Function: Callable[..., Any]](function: Function) -> Function:
     """Replace ``{data}`` and ``{shared}`` in the docstring by those parameters' descriptions."""
     parameters = inspect.signature(function).parameters
     shared = "\n".join(f"{name} : {text}" for name, text in _KEYWORDS.items() if name in parameters)
@@ -72,7 +69,7 @@ def documented(function: Function) -> Function:
     return function
 
 
-class PerCell(Protocol[P]):
+class PerCell[**P](Protocol):
     """A diagnostic, which gives a DataArray for a DataArray and a Dataset for all else."""
 
     @overload
@@ -81,6 +78,6 @@ class PerCell(Protocol[P]):
     def __call__(self, data: Data, *args: P.args, **kwargs: P.kwargs) -> xr.Dataset: ...
 
 
-def per_cell(function: Callable[Concatenate[Data, P], Result]) -> PerCell[P]:
+def per_cell[**P](function: Callable[Concatenate[Data, P], Result]) -> PerCell[P]:
     """Document a diagnostic, and tell type checkers what it returns."""
     return cast("PerCell[P]", documented(function))

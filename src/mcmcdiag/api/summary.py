@@ -9,9 +9,9 @@ from mcmcdiag.estimators.summary import PROBS
 from mcmcdiag.labelled.results import Diagnosis, Output, Result
 from mcmcdiag.labelled.selection import Filter, Names, Posterior, Selection
 from mcmcdiag.options import ConventionName
-from mcmcdiag.runs.dims import Coords, Dims
-from mcmcdiag.runs.source import Data
-from mcmcdiag.views.tables import Table
+from mcmcdiag.report.tables import Table
+from mcmcdiag.run.dims import Coords, Dims
+from mcmcdiag.run.source import Data
 
 
 @per_cell

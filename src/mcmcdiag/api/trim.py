@@ -1,24 +1,23 @@
 """Cut a run to its usable draws."""
 
-from typing import Any, Literal, TypeVar, overload
+from typing import Any, Literal, overload
 
 import xarray as xr
 
 from mcmcdiag.api.shared_docs import documented
 from mcmcdiag.arguments import whole_number
 from mcmcdiag.labelled.selection import Selection
-from mcmcdiag.runs.cutting import Cut
-from mcmcdiag.runs.dims import Dims
-from mcmcdiag.runs.source import Data
+from mcmcdiag.run.cutting import Cut
+from mcmcdiag.run.dims import Dims
+from mcmcdiag.run.source import Data
 from mcmcdiag.verdict.judge import Limits, examine
 from mcmcdiag.verdict.rules.start import advised_burn_in
 
-Labelled = TypeVar("Labelled", xr.DataArray, xr.Dataset, xr.DataTree)
 BurnIn = int | Literal["auto"] | None
 
 
 @overload
-def trim(
+def trim[Labelled: (xr.DataArray, xr.Dataset, xr.DataTree)](
     data: Labelled, *, burn_in: BurnIn = ..., group: str = ..., sample_dims: Dims = ...
 ) -> Labelled: ...
 @overload
@@ -44,7 +43,7 @@ def trim(
 
     Returns
     -------
-    Dataset, DataArray, DataTree or InferenceData
+    Dataset, DataArray or DataTree
         Of the input's kind, except that arrays give a Dataset, and paths, DataFrames and samplers'
         results a DataTree. Stacked samples come back unstacked.
 

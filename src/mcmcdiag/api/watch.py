@@ -7,12 +7,12 @@ from numpy.typing import ArrayLike
 from mcmcdiag.api.shared_docs import documented
 from mcmcdiag.arguments import positive
 from mcmcdiag.labelled.selection import Filter, Names, Selection
-from mcmcdiag.runs.dims import Coords, Dims
-from mcmcdiag.runs.inputs import paths_in
-from mcmcdiag.runs.source import Data
+from mcmcdiag.readers.inputs import paths_in
+from mcmcdiag.report.report import Report
+from mcmcdiag.run.dims import Coords, Dims
+from mcmcdiag.run.source import Data
 from mcmcdiag.verdict.judge import Limits
 from mcmcdiag.verdict.watching import Watcher
-from mcmcdiag.views.report import Report
 
 
 @documented

@@ -38,7 +38,7 @@ def _accelerated(plan: Plan, shape: tuple[int, ...] = ()) -> Callable[..., Any]:
         try:
             draws, last_axes = _samples_last(array, settings)
             estimator = plan(draws.shape[-2:], **settings)
-        except (KeyError, TypeError, ValueError):
+        except KeyError, TypeError, ValueError:
             estimator = None  # ArviZ knows these arguments, or has its own error for them
         if estimator is None:
             return inherited(self, *args, **kwargs)

@@ -24,7 +24,7 @@ class _Commands(click.Group):
         """Status 1 means a fit that did not pass, so nothing else may end with it."""
         try:
             return super().invoke(ctx)
-        except (click.ClickException, click.exceptions.Exit):
+        except click.ClickException, click.exceptions.Exit:
             raise
         except KeyboardInterrupt:
             sys.exit(_INTERRUPTED)

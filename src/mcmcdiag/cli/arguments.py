@@ -4,22 +4,22 @@ import contextlib
 import glob
 import os
 from collections.abc import Callable, Hashable
-from typing import Any, TypeAlias
+from typing import Any
 
 import click
 
 from mcmcdiag.api.trim import BurnIn, trim
 from mcmcdiag.engine.conventions import CONVENTIONS
 from mcmcdiag.estimators.summary import PROBS
-from mcmcdiag.runs import stan
-from mcmcdiag.runs.files import as_path
-from mcmcdiag.runs.source import Data
-from mcmcdiag.runs.stan_csv import is_stan_csv
+from mcmcdiag.readers import stan
+from mcmcdiag.readers.files import as_path
+from mcmcdiag.readers.stan_csv import is_stan_csv
+from mcmcdiag.run.source import Data
 from mcmcdiag.storage import layout
 from mcmcdiag.words import printable
 
-Command: TypeAlias = Callable[..., None]
-Decorator: TypeAlias = Callable[[Command], Command]
+type Command = Callable[..., None]
+type Decorator = Callable[[Command], Command]
 
 
 def _together(*options: Decorator) -> Decorator:

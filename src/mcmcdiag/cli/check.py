@@ -15,12 +15,12 @@ from mcmcdiag.arguments import positive
 from mcmcdiag.cli import arguments
 from mcmcdiag.cli.outcome import Session, echo_utf8
 from mcmcdiag.labelled.selection import Selection
-from mcmcdiag.runs.files import as_path
+from mcmcdiag.readers.files import as_path
+from mcmcdiag.report import comparison, html, tables, text
+from mcmcdiag.report.report import Report
 from mcmcdiag.storage import layout, loading
 from mcmcdiag.verdict.judge import Limits, examine, judgement
 from mcmcdiag.verdict.watching import Watcher
-from mcmcdiag.views import comparison, html, tables, text
-from mcmcdiag.views.report import Report
 from mcmcdiag.words import printable
 
 _LIMITS = ("max_rhat", "min_ess", "max_divergences", "superchain_ids")

@@ -16,10 +16,10 @@ from mcmcdiag.cli.outcome import Session, echo_utf8
 from mcmcdiag.estimators.summary import PROBS
 from mcmcdiag.labelled.selection import Selection
 from mcmcdiag.options import ConventionName
-from mcmcdiag.runs import stan
-from mcmcdiag.runs.files import as_path
+from mcmcdiag.readers import stan
+from mcmcdiag.readers.files import as_path
+from mcmcdiag.report import tables
 from mcmcdiag.storage import layout, loading
-from mcmcdiag.views import tables
 from mcmcdiag.words import printable
 
 

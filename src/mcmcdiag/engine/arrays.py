@@ -1,14 +1,14 @@
 """Names for the kinds of array that the core passes around."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.float64]
-Flags: TypeAlias = NDArray[np.bool_]
-Codes: TypeAlias = NDArray[np.int8]
-Integers: TypeAlias = NDArray[np.int64]
-Positions: TypeAlias = NDArray[np.uint32]
-Words: TypeAlias = NDArray[np.uint64]
-AnyArray: TypeAlias = NDArray[Any]
+type Floats = NDArray[np.float64]
+type Flags = NDArray[np.bool_]
+type Codes = NDArray[np.int8]
+type Integers = NDArray[np.int64]
+type Positions = NDArray[np.uint32]
+type Words = NDArray[np.uint64]
+type AnyArray = NDArray[Any]

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from typing import TypeVar
 
 import numpy as np
 
@@ -13,7 +12,6 @@ from mcmcdiag.engine.draws import Draws
 from mcmcdiag.engine.reasons import Estimate, Reason
 from mcmcdiag.engine.scratch import Scratch
 
-T = TypeVar("T")
 Estimator = Callable[[Draws], Estimate]
 
 MAX_DRAWS_PER_CELL = 100_000_000
@@ -84,7 +82,7 @@ def _cell_reader(array: AnyArray) -> Callable[[slice], AnyArray]:
         return lambda cells: array[np.unravel_index(np.r_[cells], cell_shape)]
 
 
-def share_out(blocks: list[T], work: Callable[[Iterable[T]], None], workers: int) -> None:
+def share_out[T](blocks: list[T], work: Callable[[Iterable[T]], None], workers: int) -> None:
     """Threads take blocks from one list, so this thread sleeps and never competes for the GIL."""
     if (workers := min(workers, len(blocks))) <= 1:
         work(blocks)

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from mcmcdiag.engine.arrays import AnyArray, Codes, Flags, Floats
 from mcmcdiag.engine.conventions import Convention
 from mcmcdiag.engine.ranking import Ranking
 from mcmcdiag.engine.reasons import Estimate, Reason, first_reason
-from mcmcdiag.engine.scratch import Scratch, SharedArray, once
+from mcmcdiag.engine.scratch import Scratch, SharedArray
 from mcmcdiag.engine.series import Indicator, Measured, Segments, Series
 
 MIN_DRAWS = 4
@@ -67,15 +67,15 @@ class Draws:
         if np.count_nonzero(constant := self.lowest == self.highest):
             self.unusable = first_reason(self.nonfinite, Reason.constant.where(constant))
 
-    def under(self, convention: Convention) -> "Draws":
-        """The same draws under other rules. What is computed `once` holds under any."""
+    def under(self, convention: Convention) -> Draws:
+        """The same draws under other rules. What is cached holds under any."""
         other = copy.copy(self)
         other.convention = convention
         return other
 
     # Ranks
 
-    @once
+    @cached_property
     def ranking(self) -> Ranking:
         """All draws in order."""
         return Ranking.of(self.values, self.lowest, self.highest, self.scratch)
@@ -104,7 +104,7 @@ class Draws:
             self._scores[fold, without_middles] = self._derive(write)
         return self._scores[fold, without_middles]
 
-    @once
+    @cached_property
     def _ranking_of_halves(self) -> Ranking:
         in_halves = np.ones((self.n_chains, self.n_draws), bool)
         in_halves[:, self.n_draws // 2] = False
@@ -124,13 +124,13 @@ class Draws:
 
     # Moments, in units that keep huge and tiny draws from overflowing when squared
 
-    @once
+    @cached_property
     def unit(self) -> Floats:
         """A power of two for each cell, so that dividing by it rounds nothing. Usually 1."""
         _, exponent = np.frexp(np.maximum(self.highest, -self.lowest))
         return np.ldexp(1.0, np.where(abs(exponent) > _SAFE_EXPONENT, exponent - 1, 0))
 
-    @once
+    @cached_property
     def _in_units(self) -> Floats:
         return self.values / self.unit[:, None] if np.count_nonzero(self.unit - 1) else self.values
 
@@ -138,17 +138,17 @@ class Draws:
         values = self._in_units
         return Measured(lambda: values, self.n_cells, segments, self.scratch)
 
-    @once
+    @cached_property
     def split(self) -> Measured:
         """The draws in half-chains."""
         return self._cut_into(self.halves)
 
-    @once
+    @cached_property
     def unsplit(self) -> Measured:
         """The draws in whole chains."""
         return self._cut_into(self.chains)
 
-    @once
+    @cached_property
     def _pooled(self) -> tuple[Floats, Floats]:
         """The mean less the first draw, and the mean squared deviation."""
         parts = self.split if self.halves.size == self.size else self.unsplit
@@ -157,20 +157,20 @@ class Draws:
         between = parts.segments.length * np.square(means - mean[:, None]).sum(-1)
         return mean, (sums_of_squares.sum(-1) + between) / self.size
 
-    @once
+    @cached_property
     def mean(self) -> Floats:
         """The mean of all draws."""
         mean = (self._in_units[:, 0] + self._pooled[0]) * self.unit
         # Rounding could carry it out of range.
         return np.asarray(np.minimum(np.maximum(mean, self.lowest), self.highest))
 
-    @once
+    @cached_property
     def sd(self) -> Floats:
         """The standard deviation of all draws, with divisor S - 1."""
         sd: Floats = np.sqrt(self._pooled[1] * self.size / (self.size - 1)) * self.unit
         return sd
 
-    @once
+    @cached_property
     def squared_deviations(self) -> Squares:
         """d = (x - mean) squared."""
         values, (offset, mean) = self._in_units, self._pooled

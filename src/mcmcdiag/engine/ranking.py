@@ -95,7 +95,7 @@ class Ranking:
         quantiles: Floats = np.where(weight < 0.5, below + gap * weight, above - gap * (1 - weight))
         return quantiles
 
-    def only(self, kept: Flags) -> "Ranking":
+    def only(self, kept: Flags) -> Ranking:
         """The ranking of the draws at the kept positions."""
         part = self._empty((len(self.ordered), int(kept.sum())), self.scratch)
         loops.keep_positions(self.ordered, self.positions, kept, part.ordered, part.positions)

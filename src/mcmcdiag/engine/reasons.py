@@ -57,16 +57,16 @@ class Estimate:
         return cls(np.full(shape, np.nan), np.full(shape, reason, np.int8))
 
     @classmethod
-    def stacked(cls, *rows: "Estimate") -> Self:
+    def stacked(cls, *rows: Estimate) -> Self:
         """Several estimates along a new first axis."""
         return cls(np.array([row.value for row in rows]), np.array([row.reason for row in rows]))
 
     @classmethod
-    def joined(cls, *parts: "Estimate") -> Self:
+    def joined(cls, *parts: Estimate) -> Self:
         """Several estimates, each of one row or of many, as the rows of one."""
         return cls(np.vstack([p.value for p in parts]), np.vstack([p.reason for p in parts]))
 
-    def __getitem__(self, index: Any) -> "Estimate":
+    def __getitem__(self, index: Any) -> Estimate:
         return Estimate(self.value[index], self.reason[index])
 
 

@@ -2,14 +2,11 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from mcmcdiag.engine.arrays import AnyArray
-
-T = TypeVar("T")
 
 _CACHE_LINE = 64
 _ARENA_BYTES = 24 * 2**20
@@ -65,14 +62,3 @@ class SharedArray:
             return self._array
 
         return read
-
-
-class once(Generic[T]):
-    """A cached property. Python 3.11's own holds one lock for all instances, stalling threads."""
-
-    def __init__(self, compute: Callable[[Any], T]) -> None:
-        self._compute = compute
-
-    def __get__(self, instance: object, owner: type | None = None) -> T:
-        value = vars(instance)[self._compute.__name__] = self._compute(instance)
-        return value

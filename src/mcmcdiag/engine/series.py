@@ -7,13 +7,14 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from mcmcdiag.engine import loops
 from mcmcdiag.engine.arrays import Flags, Floats, Integers, Words
-from mcmcdiag.engine.scratch import Scratch, once
+from mcmcdiag.engine.scratch import Scratch
 
 _FFT_BATCH_DRAWS = 32_000
 _LAGS_PER_DOUBLING, _BIT_LAGS_PER_DOUBLING = 8, 64
@@ -32,7 +33,7 @@ class Segments:
         """Each chain, whole."""
         return cls(np.arange(n_chains) * n_draws, n_draws)
 
-    def halved(self) -> "Segments":
+    def halved(self) -> Segments:
         """The first and last half of each segment. An odd one's middle draw is in neither."""
         half = self.length // 2
         return Segments((self.starts[:, None] + (0, self.length - half)).ravel(), half)
@@ -79,12 +80,12 @@ class Series(ABC):
     segments: Segments
     _scratch: Scratch
 
-    @once
+    @cached_property
     def moments(self) -> Moments:
         """The mean and spread of each segment."""
         return self._moments()
 
-    @once
+    @cached_property
     def variances(self) -> Variances:
         """W and V of each row."""
         means, sums_of_squares, _ = self.moments
@@ -159,7 +160,7 @@ class Measured(Series):
         self.segments = segments
         self._scratch = scratch
 
-    @once
+    @cached_property
     def _offsets_and_moments(self) -> tuple[Floats, Moments]:
         segments = self.segments
         offsets, means, squares, constant = loops.moments(
@@ -221,7 +222,7 @@ class Indicator(Series):
         self._values, self._lower, self._upper = values, lower.ravel(), upper.ravel()
         self._scratch = scratch
 
-    @once
+    @cached_property
     def _bits_and_counts(self) -> tuple[Words, Floats]:
         """Bits as (row, segment, word), ending in an empty word, and the ones in each segment."""
         segments = self.segments

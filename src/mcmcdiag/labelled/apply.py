@@ -26,7 +26,7 @@ from mcmcdiag.labelled.cell_draws import CellDraws
 from mcmcdiag.labelled.progress import Progress
 from mcmcdiag.labelled.selection import Posterior
 from mcmcdiag.labelled.slabs import Box, Slabs
-from mcmcdiag.runs.source import Variable
+from mcmcdiag.run.source import Variable
 
 _BATCH_DRAWS = 8 * BLOCK_DRAWS
 

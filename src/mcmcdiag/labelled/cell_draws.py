@@ -11,7 +11,7 @@ from mcmcdiag.engine.draws import side_by_side
 from mcmcdiag.labelled import scheduler
 from mcmcdiag.labelled.selection import Posterior
 from mcmcdiag.labelled.slabs import Box, Slabs, not_at_hand
-from mcmcdiag.runs.source import Variable
+from mcmcdiag.run.source import Variable
 
 
 class CellDraws:

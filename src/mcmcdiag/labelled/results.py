@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 import xarray as xr
@@ -16,10 +16,10 @@ from mcmcdiag.labelled.apply import Cells, apply
 from mcmcdiag.labelled.explanations import Affected, tally, warn_if_alarming
 from mcmcdiag.labelled.selection import Posterior
 from mcmcdiag.options import ConventionName
-from mcmcdiag.runs.source import Variable, indexed
+from mcmcdiag.run.source import Variable, indexed
 
-Output: TypeAlias = Literal["values", "reasons"]
-Result: TypeAlias = xr.DataArray | xr.Dataset
+type Output = Literal["values", "reasons"]
+type Result = xr.DataArray | xr.Dataset
 """A DataArray for a DataArray, and a Dataset for everything else."""
 
 
@@ -38,7 +38,7 @@ class Diagnostic:
     last_reason: Reason = Reason.ties
     """The highest code that it gives."""
 
-    def at(self, prob: ArrayLike | None) -> "Diagnostic":
+    def at(self, prob: ArrayLike | None) -> Diagnostic:
         """This diagnostic at one probability, or at a list of them along a new dim."""
         probs = probabilities(prob)
         bound = replace(self, estimator=partial(self.estimator, prob=probs))

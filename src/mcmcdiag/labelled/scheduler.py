@@ -5,13 +5,11 @@ import sys
 import traceback
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from mcmcdiag import options
 from mcmcdiag.engine.blocks import PATIENCE_SECONDS, share_out
 from mcmcdiag.labelled.progress import Progress
-
-T = TypeVar("T")
 
 
 def _active() -> Any:
@@ -34,7 +32,7 @@ def _is_in_a_task() -> bool:
     return distributed is not None and hasattr(distributed.worker.thread_state, "key")
 
 
-def on_threads(work: Callable[[T], None], tasks: list[T]) -> None:
+def on_threads[T](work: Callable[[T], None], tasks: list[T]) -> None:
     """Do each task, in any order."""
 
     def take(remaining: Iterable[T]) -> None:
@@ -44,7 +42,7 @@ def on_threads(work: Callable[[T], None], tasks: list[T]) -> None:
     share_out(tasks, take, options.workers())
 
 
-def compute(collections: T, description: str) -> T:
+def compute[T](collections: T, description: str) -> T:
     """Every Dask collection in a nest of containers, in one computation."""
     with Progress(0, description) as progress:
         return cast("T", (_on_cluster if client() else _locally)(collections, progress))

@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -17,13 +17,13 @@ from mcmcdiag.arguments import choose, listed
 from mcmcdiag.engine.arrays import Integers
 from mcmcdiag.estimators import nested
 from mcmcdiag.labelled.labels import CellIndex, as_text
-from mcmcdiag.runs.dims import Coords, Dims, SampleDims
-from mcmcdiag.runs.inputs import open_source
-from mcmcdiag.runs.run import Run
-from mcmcdiag.runs.source import POSTERIOR, Data, Variable, indexed
+from mcmcdiag.readers.inputs import open_source
+from mcmcdiag.run.dims import Coords, Dims, SampleDims
+from mcmcdiag.run.run import Run
+from mcmcdiag.run.source import POSTERIOR, Data, Variable, indexed
 
-Names: TypeAlias = str | Iterable[Hashable] | None
-Filter: TypeAlias = Literal["like", "regex"] | None
+type Names = str | Iterable[Hashable] | None
+type Filter = Literal["like", "regex"] | None
 
 MAX_CELLS = 100_000_000
 

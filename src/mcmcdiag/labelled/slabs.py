@@ -5,7 +5,7 @@ import math
 import uuid
 from collections.abc import Hashable, Iterator, Mapping
 from contextlib import ExitStack
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -14,12 +14,12 @@ from mcmcdiag import options
 from mcmcdiag.engine.arrays import AnyArray
 from mcmcdiag.labelled import scheduler
 from mcmcdiag.labelled.selection import Posterior
-from mcmcdiag.runs.lazy import SMALL_BYTES
-from mcmcdiag.runs.source import Variable
-from mcmcdiag.runs.spool import Piece, Spool
+from mcmcdiag.run.lazy import SMALL_BYTES
+from mcmcdiag.run.source import Variable
+from mcmcdiag.run.spool import Piece, Spool
 
-Sizes: TypeAlias = dict[Hashable, int]
-Box: TypeAlias = dict[Hashable, slice]
+type Sizes = dict[Hashable, int]
+type Box = dict[Hashable, slice]
 
 SLAB_BYTES = SMALL_BYTES
 """The most that a task reads at once."""

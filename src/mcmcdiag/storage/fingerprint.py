@@ -5,7 +5,6 @@ import os
 import time
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -18,11 +17,11 @@ from mcmcdiag.engine.reasons import Estimate
 from mcmcdiag.labelled.apply import Cells, apply
 from mcmcdiag.labelled.labels import as_text
 from mcmcdiag.labelled.selection import Posterior
-from mcmcdiag.runs.lazy import SMALL_BYTES
+from mcmcdiag.run.lazy import SMALL_BYTES
 from mcmcdiag.storage.layout import GROUPS
 from mcmcdiag.storage.portable import stacked_dims
 
-Hashes: TypeAlias = dict[Hashable, Words]
+type Hashes = dict[Hashable, Words]
 """One for each cell of each variable."""
 
 HASH_COLUMNS = 2

@@ -5,8 +5,8 @@ import os
 from pathlib import Path
 
 from mcmcdiag.arguments import listed
-from mcmcdiag.runs.files import is_zarr_folder
-from mcmcdiag.runs.source import POSTERIOR, ROOT, Groups
+from mcmcdiag.readers.files import is_zarr_folder
+from mcmcdiag.run.source import POSTERIOR, ROOT, Groups
 from mcmcdiag.storage import layout
 
 _OTHER_FORMATS = (".csv", ".html", ".json", ".parquet", ".txt", ".xlsx", ".zarr")

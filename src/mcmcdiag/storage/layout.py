@@ -5,8 +5,8 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from mcmcdiag.runs.files import open_file
-from mcmcdiag.runs.source import POSTERIOR, ROOT, Groups
+from mcmcdiag.readers.files import open_file
+from mcmcdiag.run.source import POSTERIOR, ROOT, Groups
 
 FORMAT_VERSION = 1
 FORMAT_ATTRIBUTE = "mcmcdiag_format"

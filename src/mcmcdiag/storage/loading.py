@@ -13,8 +13,8 @@ from mcmcdiag.engine.conventions import PAPER
 from mcmcdiag.estimators import summary
 from mcmcdiag.labelled.apply import apply
 from mcmcdiag.labelled.selection import Posterior, Selection
-from mcmcdiag.runs import stan
-from mcmcdiag.runs.source import ROOT, Groups, as_tree
+from mcmcdiag.readers import stan
+from mcmcdiag.run.source import ROOT, Groups, as_tree
 from mcmcdiag.storage import fingerprint, layout
 
 _MAX_EXPANSION = 1000

@@ -14,8 +14,8 @@ import numpy as np
 import xarray as xr
 from xarray import conventions
 
-from mcmcdiag.runs.netcdf import DIM_ONLY
-from mcmcdiag.runs.source import Groups, Variable
+from mcmcdiag.readers.netcdf import DIM_ONLY
+from mcmcdiag.run.source import Groups, Variable
 
 _USERS = np.dtype([("dataset", h5py.ref_dtype), ("dimension", np.int32)], align=True)
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from mcmcdiag.runs.source import Variable
+from mcmcdiag.run.source import Variable
 
 
 def refuse_unsavable_names(dataset: xr.Dataset) -> None:

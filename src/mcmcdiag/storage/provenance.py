@@ -5,21 +5,21 @@ import os
 from collections.abc import Hashable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 
 from mcmcdiag.engine.arrays import Integers
 from mcmcdiag.labelled.cell_draws import CellDraws
 from mcmcdiag.labelled.selection import Posterior, Selection
-from mcmcdiag.runs.run import Run
-from mcmcdiag.runs.source import POSTERIOR, Source, indexed
-from mcmcdiag.runs.stan_csv import is_stan_csv
+from mcmcdiag.readers.stan_csv import is_stan_csv
+from mcmcdiag.run.run import Run
+from mcmcdiag.run.source import POSTERIOR, Source, indexed
 from mcmcdiag.storage import fingerprint, layout
 from mcmcdiag.storage.fingerprint import Hashes
 from mcmcdiag.version import __version__
 
-Scope: TypeAlias = Literal["whole", "subset", "other"]
+type Scope = Literal["whole", "subset", "other"]
 
 
 def of_draws(posterior: Posterior, hashes: Hashes) -> dict[str, Any]:

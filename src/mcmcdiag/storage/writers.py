@@ -16,7 +16,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from mcmcdiag.runs.source import Groups
+from mcmcdiag.run.source import Groups
 from mcmcdiag.storage import fingerprint, guards, layout
 
 _SPARE_BYTES = 2**18

@@ -5,12 +5,11 @@ tau / b, in units of one draw's. Shorter batches vary less. So each length gives
 tau with a known chi-squared law, and a slow component of small weight shows at the long ones.
 """
 
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from mcmcdiag.engine.arrays import Floats, Integers
-from mcmcdiag.engine.scratch import once
 from mcmcdiag.engine.series import Series
 
 _SHORTEST_BATCH = 4
@@ -63,7 +62,7 @@ class Batches:
             sums = sums[..., ::2] + sums[..., 1::2]
         self._squares /= self._variance[:, None]
 
-    @once
+    @cached_property
     def kurtosis(self) -> Floats:
         """3 for a normal law. A series of rare events has more, and varies in lumps."""
         whole = self._centred + (self._offsets * np.sqrt(self._variance)[:, None])[..., None]

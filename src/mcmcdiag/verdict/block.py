@@ -1,7 +1,8 @@
 """A block of cells as the measures see it: the reported values, and the tests behind them."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias, TypeVar, cast
+from functools import cached_property
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,15 +11,13 @@ from mcmcdiag.engine.arrays import Codes, Flags, Floats
 from mcmcdiag.engine.conventions import ARVIZ
 from mcmcdiag.engine.draws import MIN_DRAWS, Draws
 from mcmcdiag.engine.reasons import Estimate, Reason, first_reason
-from mcmcdiag.engine.scratch import once
 from mcmcdiag.engine.series import Series, sample_variance
 from mcmcdiag.estimators import ess, nested, rhat
 from mcmcdiag.verdict.batches import chain_offsets
 from mcmcdiag.verdict.chance import Agreement, agreement
 from mcmcdiag.verdict.standard import Standard
 
-T = TypeVar("T", bound=np.generic)
-Measure: TypeAlias = Callable[["Block"], NDArray[T]]
+type Measure[T: np.generic] = Callable[["Block"], NDArray[T]]
 """One value a cell. Its return annotation gives the column's type."""
 
 _ROUNDING_STEPS, _STEPS_IF_AGREEING = 4, 16
@@ -36,17 +35,17 @@ class Block:
         """Why the paper's estimator declined, where ArviZ's stood in."""
         self._measured: dict[Measure[Any], NDArray[Any]] = {}
 
-    def __getitem__(self, measure: Measure[T]) -> NDArray[T]:
+    def __getitem__[T: np.generic](self, measure: Measure[T]) -> NDArray[T]:
         if measure not in self._measured:
             self._measured[measure] = measure(self)
         return cast("NDArray[T]", self._measured[measure])
 
-    @once
+    @cached_property
     def too_few(self) -> Reason:
         """Why no cell can be judged, if that is so."""
         return self.draws.too_few(2, MIN_DRAWS if self.standard.superchains is None else 1)
 
-    @once
+    @cached_property
     def unjudged(self) -> Codes:
         """Why a cell cannot be judged."""
         draws = self.draws
@@ -61,22 +60,22 @@ class Block:
         is_whole = (draws.lowest % 1 == 0) & (draws.highest % 1 == 0) & (draws.block.itemsize == 8)
         return first_reason(draws.unusable, Reason.constant.where((n_steps <= allowed) & ~is_whole))
 
-    @once
+    @cached_property
     def usable(self) -> Flags:
         """Whether a cell can be judged."""
         return np.asarray(self.unjudged == 0)
 
-    @once
+    @cached_property
     def location(self) -> Agreement:
         """Of the normal scores."""
         return agreement(self.draws.scores, self.standard, self.usable)
 
-    @once
+    @cached_property
     def scale(self) -> Agreement:
         """Of the fold's normal scores."""
         return agreement(self.draws.folded_scores, self.standard, self.usable)
 
-    @once
+    @cached_property
     def tails(self) -> Series:
         """The indicators of the two tails, as (tail, cell)."""
         return self.draws.at_most(self.draws.quantiles(ess.TAIL_PROBS))

@@ -55,7 +55,7 @@ def f_limit(degrees: int, noise_degrees: float, level: float) -> float:
 
     if noise_degrees > 1e6:
         return float(chdtri(degrees, level)) / degrees
-    # Not by fdtri, which SciPy 1.14 gets wrong by orders of magnitude at small levels.
+    # Not by fdtri, which takes 1 - level, and so loses small levels to rounding.
     share_of_noise = float(betaincinv(noise_degrees / 2, degrees / 2, level))
     return (1 / share_of_noise - 1) * noise_degrees / degrees
 

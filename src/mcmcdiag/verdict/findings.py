@@ -1,13 +1,13 @@
 """What a rule returns."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 
 from mcmcdiag.engine.arrays import Integers
 
-Severity: TypeAlias = Literal["fail", "undetermined", "note"]
+type Severity = Literal["fail", "undetermined", "note"]
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ import numpy as np
 
 from mcmcdiag.engine.arrays import Flags, Floats, Integers
 from mcmcdiag.labelled.labels import CellIndex
-from mcmcdiag.runs.run import Run
-from mcmcdiag.runs.statistics import Statistics
+from mcmcdiag.run.run import Run
+from mcmcdiag.run.statistics import Statistics
 from mcmcdiag.verdict.block import Measure
 from mcmcdiag.verdict.findings import Outcome
 from mcmcdiag.verdict.measures import Measures, low_ess, n_stuck
@@ -42,7 +42,7 @@ _SETTINGS = {
 class Rule:
     """A way to find outcomes, and any measures of its own that the pass must take for it."""
 
-    find: Callable[["Fit"], Iterable[Outcome]]
+    find: Callable[[Fit], Iterable[Outcome]]
     measures: tuple[Measure[Any], ...] = ()
 
 

@@ -19,8 +19,8 @@ from mcmcdiag.labelled.apply import Cells, apply
 from mcmcdiag.labelled.cell_draws import CellDraws
 from mcmcdiag.labelled.labels import CellIndex
 from mcmcdiag.labelled.selection import Posterior, Selection
-from mcmcdiag.runs.source import Data
-from mcmcdiag.runs.statistics import Statistics
+from mcmcdiag.run.source import Data
+from mcmcdiag.run.statistics import Statistics
 from mcmcdiag.verdict.findings import Finding, Outcome
 from mcmcdiag.verdict.fit import Fit, sample_of
 from mcmcdiag.verdict.judgement import Evidence, Judgement, Trace

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from mcmcdiag.verdict.findings import Finding, Outcome
 from mcmcdiag.verdict.measures import Measures, r_hat
 from mcmcdiag.verdict.standard import Standard
 
-Verdict: TypeAlias = Literal["pass", "fail", "undetermined"]
+type Verdict = Literal["pass", "fail", "undetermined"]
 
 
 def verdict_of(findings: Iterable[Finding | Outcome]) -> Verdict:

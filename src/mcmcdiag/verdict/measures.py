@@ -14,7 +14,7 @@ from mcmcdiag.engine.conventions import PAPER
 from mcmcdiag.engine.draws import Draws
 from mcmcdiag.engine.reasons import Estimate, Reason
 from mcmcdiag.estimators import ess
-from mcmcdiag.verdict.block import Block, Measure, T
+from mcmcdiag.verdict.block import Block, Measure
 from mcmcdiag.verdict.chance import is_inefficient
 from mcmcdiag.verdict.standard import Standard
 from mcmcdiag.verdict.stillness import stuck_chains
@@ -141,10 +141,10 @@ class Measures:
         values, reasons = estimate_cells(draws, estimator, convention=PAPER, shape=(len(columns),))
         return cls.from_rows(values, reasons[:, 0], columns)
 
-    def __getitem__(self, measure: Measure[T]) -> NDArray[T]:
+    def __getitem__[T: np.generic](self, measure: Measure[T]) -> NDArray[T]:
         return cast("NDArray[T]", self.columns[measure.__name__])
 
-    def at(self, cells: Integers) -> "Measures":
+    def at(self, cells: Integers) -> Measures:
         """Some of the rows."""
         columns = {name: column[cells] for name, column in self.columns.items()}
         return Measures(columns, self.reason[cells])

@@ -8,11 +8,11 @@ from typing import Any
 
 from mcmcdiag.engine.blocks import PATIENCE_SECONDS
 from mcmcdiag.labelled.selection import Selection
-from mcmcdiag.runs import stan
-from mcmcdiag.runs.cutting import Cut
-from mcmcdiag.runs.inputs import paths_in
-from mcmcdiag.runs.run import Run
-from mcmcdiag.runs.source import NotYetReadable
+from mcmcdiag.readers import stan
+from mcmcdiag.readers.inputs import paths_in
+from mcmcdiag.run.cutting import Cut
+from mcmcdiag.run.run import Run
+from mcmcdiag.run.source import NotYetReadable
 from mcmcdiag.verdict.findings import Finding, Outcome
 from mcmcdiag.verdict.judge import Limits, judge
 from mcmcdiag.verdict.judgement import Judgement

@@ -10,13 +10,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba import extending
 from numba.core import event
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 _NEEDED_LAST = (
     *("square_deviations", "fold_scores", "correlate_bits", "pack_bits"),
@@ -53,7 +51,7 @@ class Loop:
         return dispatcher
 
 
-def loop(
+def loop[Function: Callable[..., Any]](
     signature: Any, *, sums: bool = False, nogil: bool = True
 ) -> Callable[[Function], Function]:
     """Mark a loop, which is then called as a member of the package `loops`.
@@ -65,7 +63,7 @@ def loop(
     return lambda function: cast("Any", Loop(function, signature, options))
 
 
-def helper(function: Function) -> Function:
+def helper[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile as part of the loops that call it, with the exact arithmetic that it spells out."""
     jitable = extending.register_jitable(fastmath=False, error_model="numpy", no_cfunc_wrapper=True)
     return cast("Function", jitable(function))

@@ -78,6 +78,9 @@ def _kind(fit: Fit) -> Iterator[Outcome]:
         statement = "These are particles: R-hat shows only whether separate runs agree."
         advice = "Do not read ESS as for a chain, since it misses their shared ancestry."
         yield Outcome("note", "particles", statement, advice)
+    for what, why, matters in fit.run.left_out:
+        statement, facts = f"{what} was left out, as {why}.", {"what": what, "why": why}
+        yield Outcome("undetermined" if matters else "note", "left_out", statement, facts=facts)
     if skipped := fit.skipped:
         statement = f"Not judged, as they are not real-valued draws: {first_few(skipped)}."
         advice = "Pass them as real numbers if they matter."
