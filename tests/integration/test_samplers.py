@@ -1,5 +1,6 @@
 """Real samplers, where they are installed."""
 
+import json
 import logging
 import pickle
 import shutil
@@ -9,6 +10,7 @@ import pytest
 import xarray as xr
 
 import mcmcdiag
+from mcmcdiag.labelled.selection import Selection
 from tests.helpers import ROOT
 
 STAN = ROOT / "tests" / "data" / "stan"
@@ -203,3 +205,42 @@ def test_numpyro_without_chains(numpyro):
     for data in (svi, svi.run(jax.random.key(0), 2, progress_bar=False)):
         with pytest.raises(TypeError, match=r"SVI only approximates.*MCMC"):
             mcmcdiag.check(data)
+
+
+def test_numpyro_settings_and_sampled_variables(numpyro):
+    def model():
+        two_normals()
+        numpyro.deterministic("one", 1.0)
+
+    def gibbs(rng_key, gibbs_sites, hmc_sites):
+        return {"y": numpyro.distributions.Normal().sample(rng_key)}
+
+    nuts = numpyro.infer.NUTS(model, target_accept_prob=0.9, max_tree_depth=6)
+    blocks = numpyro.infer.Gibbs([(numpyro.infer.CustomGibbs(gibbs), ["y"]), (nuts, None)])
+    settings = {"target_accept": 0.9, "max_tree_depth": 6, "tuning_steps": 10, "thin": 1}
+    for kernel, prefix in ((blocks, "block_states.1."), (nuts, "")):
+        fields = [prefix + name for name in ("energy", "num_steps", "accept_prob")]
+        mcmc = sampled(kernel, extra_fields=fields)
+        with Selection().open(mcmc) as posterior:
+            attrs, found = posterior.run.draws.attrs, posterior.run.statistics
+        assert attrs.items() >= settings.items()
+        assert sorted(json.loads(attrs["sampled_variables"])) == ["x", "y"]
+        energy, steps, acceptance = map(mcmc.get_extra_fields().get, fields)
+        np.testing.assert_array_equal(found.energy.ravel(), energy)
+        np.testing.assert_array_equal(found.acceptance.ravel(), acceptance)
+        np.testing.assert_array_equal(found.depth.ravel(), np.log2(steps).astype(int) + 1)
+
+
+@pytest.mark.parametrize("sampler", ["pymc", "numpyro", "nutpie"])
+def test_log_density_and_acceptance_from_pymc(sampler):
+    pm = pytest.importorskip("pymc")
+    pytest.importorskip(sampler)
+    settings = {"chains": 1, "random_seed": 1, "progressbar": False}
+    with pm.Model():
+        pm.Normal("x")
+        fit = pm.sample(200, tune=200, nuts_sampler=sampler, **settings)
+    with Selection().open(fit) as posterior:
+        found = posterior.run.statistics
+    expected = -(fit.posterior.x.values**2 + np.log(2 * np.pi)) / 2
+    np.testing.assert_allclose(found.log_density[0], expected, rtol=1e-5)
+    assert 0.6 < found.acceptance.mean() < 1

@@ -366,3 +366,16 @@ def test_a_wildcard_and_several_fits_are_explained(fit):
     with pytest.raises(FileNotFoundError, match="list of files or their folder"):
         mcmcdiag.check(WARMUP / "*.csv")
     assert "takes one fit" in CliRunner().invoke(main, ["summary", str(fit), str(fit)]).stderr
+
+
+@pytest.mark.parametrize(
+    "metric", [b"Diagonal elements of inverse mass matrix:", b"Elements of inverse mass matrix:"]
+)
+def test_the_samplers_settings_are_recorded(metric, files):
+    rows = b"\n# 1, 0, 0, 0" * (1 if metric.startswith(b"Diagonal") else 4)
+    for path in files:
+        edit(path, lambda text: re.sub(rb"Diagonal elements.*\n.*", metric + rows, text))
+    draws = mcmcdiag.read(files).posterior
+    settings = {"target_accept": 0.8, "max_tree_depth": 10, "tuning_steps": 100, "thin": 1}
+    assert draws.attrs.items() >= (settings | {"n_unconstrained": 4}).items()
+    assert list(draws.data_vars)[:4] == ["mu", "sigma", "theta", "m"]

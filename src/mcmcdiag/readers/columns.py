@@ -50,12 +50,13 @@ class Columns:
             dims = dims_of(name, 2 + columns.ndim)
             variables[name] = xr.Variable(dims, take(columns))
             labels.update(zip(dims[2:], map(np.array, keys), strict=True))
-        for taken in [name for name in variables if name in labels]:  # a quantity called draw
-            name = taken
-            while name in labels or name in variables:
-                name += "_"
-            variables[name] = variables.pop(taken)
-        groups = {prefix + POSTERIOR: xr.Dataset(variables, labels)}
+        named = {}
+        for name, variable in variables.items():
+            free = name
+            while free in labels or (free != name and free in variables):  # a quantity called draw
+                free += "_"
+            named[free] = variable
+        groups = {prefix + POSTERIOR: xr.Dataset(named, labels)}
         if self._statistics:
             statistics = xr.Dataset(coords=coords)
             for name, column in self._statistics.items():

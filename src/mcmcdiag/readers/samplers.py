@@ -1,7 +1,9 @@
-"""Read the objects that samplers return. None of the libraries is imported here."""
+"""Read the objects that samplers return. A library is imported only once it is in use."""
 
 import contextlib
-from collections.abc import Callable
+import json
+import re
+from collections.abc import Callable, Hashable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,7 +13,8 @@ import xarray as xr
 
 from mcmcdiag.readers import arrays, files, stan, tables
 from mcmcdiag.readers.walkers import walker_groups
-from mcmcdiag.run.source import POSTERIOR, STATISTICS, LazyGroups, Source
+from mcmcdiag.run.source import PARAMETERS, POSTERIOR, STATISTICS, LazyGroups, Source
+from mcmcdiag.run.statistics import spelled
 
 _NUMPYRO_STATISTICS = {
     "num_steps": "n_steps",
@@ -45,21 +48,37 @@ def _numpyro(mcmc: Any) -> Source:
     fields = mcmc.get_extra_fields(group_by_chain=True)
     named = {_NUMPYRO_STATISTICS.get(name, name): value for name, value in fields.items()}
     statistics = arrays.as_dataset(named, short_chains=True)
-    kernel = getattr(mcmc.sampler, "inner_kernel", mcmc.sampler)
-    if any(kind.__name__ == "EnsembleSampler" for kind in type(kernel).__mro__):
-        draws.attrs["sampler_kind"] = "ensemble"
-    if getattr(kernel, "_algo", None) == "NUTS":
-        # A pair gives the limits during and after warm-up.
-        statistics.attrs["max_tree_depth"] = int(np.ravel(kernel._max_tree_depth)[-1])
-        for name in statistics.keys() & {"n_steps", "hmc_state.num_steps"}:
-            statistics["tree_depth"] = statistics[name].dims, np.frexp(statistics[name].values)[1]
-    draws.attrs["inference_library"] = "numpyro"
+    draws.attrs = _numpyro_settings(mcmc)
+    if isinstance(sites := getattr(mcmc.last_state, "z", None), dict):
+        draws.attrs[PARAMETERS] = json.dumps([name for name, _ in arrays.leaves(sites)])
+    if "max_tree_depth" in draws.attrs:
+        for name in spelled(statistics, "gradients"):
+            depth = re.sub(r"\w+$", "tree_depth", str(name))
+            statistics[depth] = statistics[name].dims, np.frexp(statistics[name].values)[1]
     groups = {POSTERIOR: draws, STATISTICS: statistics}
     numbered = {
         name: group.assign_coords({dim: np.arange(size) for dim, size in group.sizes.items()})
         for name, group in groups.items()
     }
     return Source(numbered, "The MCMC", on_disk=False)
+
+
+def _numpyro_settings(mcmc: Any) -> dict[Hashable, Any]:
+    """NumPyro has no public names for a kernel's settings, so a test watches these."""
+    from numpyro.infer import NUTS
+    from numpyro.infer.ensemble import EnsembleSampler
+
+    known: dict[Hashable, Any] = {"inference_library": "numpyro"}
+    known |= {"tuning_steps": mcmc.num_warmup, "thin": mcmc.thinning}
+    outer = getattr(mcmc.sampler, "inner_kernel", mcmc.sampler)
+    for kernel, _ in getattr(outer, "blocks", [(outer, None)]):
+        if isinstance(kernel, EnsembleSampler):
+            known["sampler_kind"] = "ensemble"
+        if hasattr(kernel, "_target_accept_prob"):
+            known["target_accept"] = float(kernel._target_accept_prob)
+        if isinstance(kernel, NUTS):  # a pair gives the limits during and after warm-up
+            known["max_tree_depth"] = int(np.ravel(kernel._max_tree_depth)[-1])
+    return known
 
 
 def _with_plates(draws: xr.Dataset, mcmc: Any) -> xr.Dataset:

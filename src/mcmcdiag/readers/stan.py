@@ -20,7 +20,14 @@ from mcmcdiag.readers.columns import DOTS, Columns, take_from
 from mcmcdiag.readers.files import is_zarr_folder, refuse_missing
 from mcmcdiag.readers.stan_csv import StanCSV, has_ended, is_stan_csv
 from mcmcdiag.run.lazy import BoxArray
-from mcmcdiag.run.source import INTERRUPTED, POSTERIOR, STATISTICS, NotYetReadable, Source
+from mcmcdiag.run.source import (
+    DIMENSIONS,
+    INTERRUPTED,
+    POSTERIOR,
+    STATISTICS,
+    NotYetReadable,
+    Source,
+)
 from mcmcdiag.run.spool import Piece, Spool
 from mcmcdiag.run.statistics import STAN_STATISTICS
 
@@ -132,19 +139,19 @@ def _chains(paths: Sequence[Path]) -> list[StanCSV]:
 def _describe(groups: dict[str, xr.Dataset], chains: list[StanCSV], *, is_short: bool) -> None:
     first, n_planned = chains[0], max(chain.n_planned for chain in chains)
     attrs = groups[POSTERIOR].attrs
-    attrs |= {"inference_library": "stan", "planned_draws": n_planned}
+    attrs |= {"inference_library": "stan", "planned_draws": n_planned, **first.tuning}
     if is_short:
         attrs[INTERRUPTED] = n_planned
     if all(chain.seconds is not None for chain in chains):
         attrs["sampling_time"] = sum(chain.seconds or 0 for chain in chains)
     if len(data_files := dict.fromkeys(chain.settings.get("file", "") for chain in chains)) > 1:
         attrs["data_files"] = "\n".join(data_files)
+    if n_dimensions := max(chain.n_dimensions or 0 for chain in chains):
+        attrs[DIMENSIONS] = n_dimensions
     statistics = groups[STATISTICS]
-    if (thin := first.number("thin", 1)) > 1:
-        statistics.attrs["thin"] = thin
     if "tree_depth" in statistics and all("max_depth" in chain.settings for chain in chains):
         limits = [chain.number("max_depth") for chain in chains]
-        statistics.attrs["max_tree_depth"] = min(limits)
+        attrs["max_tree_depth"] = min(limits)
         statistics["reached_max_treedepth"] = statistics.tree_depth >= xr.Variable("chain", limits)
     groups[POSTERIOR].encoding["source"] = [os.path.abspath(chain.path) for chain in chains]
 

@@ -60,6 +60,8 @@ class StanCSV:
         self.settings: dict[str, str] = {}
         self.seconds: float | None = None
         """Known once `blocks` has reached the end of a finished run."""
+        self.n_dimensions: int | None = None
+        """The width of the inverse metric, known once `blocks` has passed the warm-up."""
         with self._reading() as file:
             self.columns = self._header(file)
 
@@ -109,6 +111,17 @@ class StanCSV:
         return int(text)
 
     @property
+    def tuning(self) -> dict[str, float]:
+        """The sampler's settings, under the names that PyMC gives them."""
+        known: dict[str, float] = {"thin": self.number("thin", 1)}
+        for name, setting in (("tuning_steps", "num_warmup"), ("max_tree_depth", "max_depth")):
+            if setting in self.settings:
+                known[name] = self.number(setting)
+        if re.fullmatch(r"0?\.[0-9]+", delta := self.settings.get("delta", "")):
+            known["target_accept"] = float(delta)
+        return known
+
+    @property
     def n_planned(self) -> int:
         """The rows that a finished run has after warm-up."""
         return self._thinned("num_samples")
@@ -145,11 +158,14 @@ class StanCSV:
         """Rows as (draw, column). A last line that is still being written is left out."""
         with self._reading() as file:
             self._header(file)
-            number = self._header_lines
+            number, comment = self._header_lines, b""
             while lines := file.readlines(_BLOCK_BYTES):
                 rows = {}
                 for number, line in enumerate(lines, start=number + 1):  # noqa: B020
                     if line.startswith(b"#") and not _ERROR_CELL.match(line):
+                        if b"inverse mass matrix" in comment:
+                            self.n_dimensions = len(line[1:].replace(b",", b" ").split())
+                        comment = line
                         if len(line) < 100 and (time := _SAMPLING_TIME.search(line)):
                             self.seconds = float(time[1])
                     elif line.endswith(b"\n") and not line.isspace():

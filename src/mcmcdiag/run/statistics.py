@@ -33,9 +33,13 @@ _SPELLINGS = {
     "energy": ("energy", "energy__", "hamiltonian_energy"),
     "log_density": ("lp", "lp__", "logp", "model_logp", "logjoint", "log_density", "logdensity"),
     "potential": ("potential_energy",),
-    "depth": ("tree_depth", "treedepth__", "depth"),
+    "depth": ("tree_depth", "treedepth__", "depth", "num_trajectory_expansions"),
     "too_deep": ("reached_max_treedepth", "reached_max_tree_depth", "maxdepth_reached"),
     "gradients": ("n_steps", "num_steps", "n_leapfrog__", "tree_size", "num_integration_steps"),
+    "acceptance": (
+        *("acceptance_rate", "accept_stat__", "accept_prob", "acceptance_probability"),
+        *("mean_tree_accept", "accept"),
+    ),
     "in_warmup": ("in_warmup", "tuning", "tune"),
     "weight": (".log_weight", "log_weight", "log_weights", "weight", "weights"),
 }
@@ -69,6 +73,8 @@ class Statistics:
     depth: Floats | None = None
     too_deep: Flags | None = None
     gradients: Floats | None = None
+    acceptance: Floats | None = None
+    """The probability of accepting each move: the lowest, if there are several step methods."""
     kept: Integers = field(default_factory=lambda: np.empty(0, np.int64))
     """Where the kept draws are on the last axis."""
     parts: dict[Hashable, pd.Index] = field(default_factory=dict)
@@ -76,8 +82,7 @@ class Statistics:
 
     def at(self, parts: Any) -> Statistics:
         """Only some parts, without their labels."""
-        arrays = ("diverging", "energy", "log_density", "depth", "too_deep", "gradients")
-        recorded = {name: array for name in arrays if (array := getattr(self, name)) is not None}
+        recorded = {name: array for name, array in vars(self).items() if np.ndim(array) > 2}
         return replace(self, parts={}, **{name: array[parts] for name, array in recorded.items()})
 
 
@@ -86,9 +91,19 @@ def matched(
 ) -> Statistics:
     """The statistics of `whole`, the draws, at `coords`."""
     try:
-        return _read(*_aligned(group, whole, coords or {}, dims), dims, sampler)
+        found = _read(*_aligned(group, whole, coords or {}, dims), dims, sampler)
     except Unusable as flaw:
         return Statistics(flaw=str(flaw))
+    return _with_true_sign(found) if whole.attrs.get("inference_library") == "numpyro" else found
+
+
+def _with_true_sign(found: Statistics) -> Statistics:
+    """PyMC stores NumPyro's potential energy as `lp`. A true log density falls as energy rises."""
+    if found.log_density is None or found.energy is None:
+        return found
+    with np.errstate(all="ignore"):
+        together = np.nansum(np.sign(np.diff(found.log_density) * np.diff(found.energy[..., 0])))
+    return replace(found, log_density=-found.log_density) if together > 0 else found
 
 
 def _aligned(
@@ -148,6 +163,7 @@ def _read(
     diverging, too_deep, depth, gradients, density, potential = map(
         recorded, ("diverging", "too_deep", "depth", "gradients", "log_density", "potential")
     )
+    acceptance = recorded("acceptance")
     if too_deep is None and depth is not None and sampler.max_tree_depth:
         too_deep = (depth >= sampler.max_tree_depth).astype(np.float64)
     if density is None and potential is not None:
@@ -159,6 +175,8 @@ def _read(
         depth=None if depth is None else np.fmax.reduce(depth, -1),
         too_deep=None if too_deep is None else (too_deep > 0).any(-1),
         gradients=None if gradients is None else np.nansum(gradients, -1),
+        # PyMC's Metropolis steps record the ratio of densities, which can be over 1.
+        acceptance=None if acceptance is None else np.fmin.reduce(acceptance, -1).clip(max=1),
         kept=kept,
         parts={dim: group.get_index(dim) for dim in parts},
     )
