@@ -6,7 +6,7 @@ import sys
 import warnings
 from importlib.metadata import version
 
-from tests.benchmarks import calibration, features, in_memory, processes, real_fits
+from tests.benchmarks import calibration, features, in_memory, processes, remedies
 
 SECTIONS = {
     "functions": [in_memory.functions, in_memory.nearest_peer],
@@ -18,7 +18,7 @@ SECTIONS = {
     "files": [processes.files, processes.checks],
     "stan": [processes.stan],
     "verdict": [calibration.false_alarms, calibration.power, calibration.shifts],
-    "causes": [real_fits.causes],
+    "causes": [remedies.cures, remedies.roles],
     "planning": [calibration.planning, calibration.stopping, calibration.rank_bands],
 }
 
