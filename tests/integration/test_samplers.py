@@ -244,3 +244,54 @@ def test_log_density_and_acceptance_from_pymc(sampler):
     expected = -(fit.posterior.x.values**2 + np.log(2 * np.pi)) / 2
     np.testing.assert_allclose(found.log_density[0], expected, rtol=1e-5)
     assert 0.6 < found.acceptance.mean() < 1
+
+
+def test_numpyro_names_dims_after_plates_and_tells_of_thinning(numpyro):
+    import jax
+
+    def model(n):
+        with numpyro.plate("school", n):
+            numpyro.sample("x", numpyro.distributions.Normal())
+
+    settings = {"num_warmup": 10, "num_samples": 50, "thinning": 2, "progress_bar": False}
+    mcmc = numpyro.infer.MCMC(numpyro.infer.NUTS(model), **settings)
+    mcmc.run(jax.random.key(0), 3)
+    assert mcmcdiag.read(mcmc).posterior.x.sizes == {"chain": 1, "draw": 25, "school": 3}
+    note = findings(mcmc)["left_out"]
+    assert note.severity == "note"
+    assert "thinning by 2" in note.message
+
+
+def test_blackjax():
+    blackjax = pytest.importorskip("blackjax")
+    import jax
+
+    nuts = blackjax.nuts(lambda position: -(position["x"] ** 2).sum() / 2, 0.6, np.ones(2))
+
+    def chain(key):
+        def step(state, key):
+            state, info = nuts.step(key, state)
+            return state, (state, info)
+
+        return jax.lax.scan(step, nuts.init({"x": np.zeros(2)}), jax.random.split(key, 1000))[1]
+
+    states, infos = jax.vmap(chain)(jax.random.split(jax.random.key(0), 4))
+    for form in (states, (states, infos)):
+        assert mcmcdiag.check(form).ok
+        with Selection().open(form) as posterior:
+            assert list(posterior.variables) == ["position.x"]
+            found = posterior.run.statistics
+        np.testing.assert_array_equal(found.log_density[0], states.logdensity)
+    np.testing.assert_array_equal(found.depth[0], infos.num_trajectory_expansions)
+    np.testing.assert_array_equal(found.diverging[0], infos.is_divergent)
+
+
+def test_nutpies_mclmc_has_no_weights():
+    pm, nutpie = pytest.importorskip("pymc"), pytest.importorskip("nutpie")
+    with pm.Model() as model:
+        pm.Normal("x", shape=5)
+    compiled = nutpie.compile_pymc_model(model)
+    fit = nutpie.sample(compiled, sampler="mclmc", chains=4, seed=1, progress_bar=False)
+    assert fit.sample_stats.log_weight.std() > 0
+    assert "weights" not in findings(fit)
+    assert mcmcdiag.rhat(fit).x.max() < 1.05

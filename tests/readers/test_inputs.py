@@ -256,3 +256,26 @@ def test_numbers_of_unusual_types(kind, posterior):
     dtype = object if kind == "object" else pytest.importorskip("ml_dtypes").bfloat16
     draws = posterior.mu.astype(dtype)
     xr.testing.assert_identical(mcmcdiag.summary(draws), mcmcdiag.summary(draws.astype(float)))
+
+
+def test_chains_of_unequal_length_are_an_interrupted_run():
+    draws = normal(4, 1000, 2)
+    chains = [draws[0], draws[1, :900], draws[2], draws[3, :950]]
+    for form in (chains, {"x": [chain.tolist() for chain in chains]}):
+        assert mcmcdiag.check(form).findings[0].facts["finished"] == [1000, 900, 1000, 950]
+        np.testing.assert_array_equal(mcmcdiag.trim(form).x, draws[:, :900])
+    with pytest.raises(ValueError, match="differ in shape"):
+        mcmcdiag.check([draws[0], draws[1, :900, :1]])
+
+
+@pytest.mark.parametrize("group", ["posterior", "sample_stats"])
+def test_zarr_integers_that_stay_at_zero_are_stuck(group, tmp_path):
+    pytest.importorskip("zarr")
+    counts = np.random.default_rng(0).poisson(5, (4, 1000))
+    counts[2] = 0
+    groups = {"posterior": labelled(n=counts), "sample_stats": labelled(lp=normal(4, 1000))}
+    groups[group]["x"] = labelled(x=normal(4, 1000, seed=1)).x
+    tree(**groups).to_zarr(tmp_path / "fit.zarr", consolidated=False)
+    report = mcmcdiag.check(tmp_path / "fit.zarr")
+    assert report.verdict == "fail"
+    assert report.to_dict() == mcmcdiag.check(tree(**groups)).to_dict()

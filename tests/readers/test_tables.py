@@ -131,3 +131,47 @@ def test_a_much_shorter_chain_is_to_be_left_out():
 def test_bad_frames(data, cause):
     with pytest.raises((TypeError, ValueError), match=cause):
         mcmcdiag.check(data)
+
+
+def test_round_brackets():
+    data = frame(names=["SIGMA(1,1)", "SIGMA(2,1)", "pi(A)"])
+    variables = mcmcdiag.read(data).posterior.data_vars
+    assert {name: array.shape[2:] for name, array in variables.items()} == {
+        "SIGMA": (2, 1),
+        "pi(A)": (),
+    }
+
+
+def test_a_quantity_called_draw_does_not_order_the_rows():
+    data = frame(names=["draw", "iter", "state"]).drop(columns=".iteration")
+    np.testing.assert_array_equal(mcmcdiag.read(data).posterior.draw_, DRAWS[..., 0])
+
+
+@pytest.mark.parametrize("dtype", [bool, int])
+def test_rows_of_warm_up_are_set_aside(dtype):
+    early = frame(warmup=True).query("`.iteration` <= 100").eval("mu = mu + 50")
+    data = pd.concat([early, frame(warmup=False)]).astype({"warmup": dtype})
+    xr.testing.assert_equal(mcmcdiag.read(data).posterior.to_dataset(), EXPECTED)
+    assert mcmcdiag.check(data).ok
+    assert "400 rows" in findings(data)["left_out"].message
+    assert findings(data.iloc[:-500])["interrupted"].chains == [4]
+
+
+def test_estimators_warn_of_filtered_rows():
+    with pytest.warns(mcmcdiag.NotEstimableWarning, match="filtered or sampled") as caught:
+        mcmcdiag.rhat(frame().groupby(".chain").sample(400, random_state=0))
+    assert caught[0].filename == __file__
+
+
+def test_a_column_called_weight():
+    positive = np.exp(normal(2000))
+    assert "weights" in findings(frame("chain", weight=positive))
+    for data in (frame("chain", weight=normal(2000)), frame(weight=positive)):
+        assert "weight" in mcmcdiag.rhat(data)
+
+
+def test_a_stray_value_among_numbers():
+    data = frame().astype({"mu": object})
+    data.loc[17, "mu"] = "#NUM!"
+    with pytest.raises(ValueError, match=r"'mu'.*row 17.*'#NUM!'"):
+        mcmcdiag.check(data)

@@ -4,6 +4,7 @@ import contextlib
 import glob
 import os
 from collections.abc import Callable, Hashable
+from pathlib import Path
 from typing import Any
 
 import click
@@ -11,9 +12,9 @@ import click
 from mcmcdiag.api.trim import BurnIn, trim
 from mcmcdiag.engine.conventions import CONVENTIONS
 from mcmcdiag.estimators.summary import PROBS
-from mcmcdiag.readers import stan
-from mcmcdiag.readers.files import as_path
-from mcmcdiag.readers.stan_csv import is_stan_csv
+from mcmcdiag.readers import stan, tables
+from mcmcdiag.readers.stan_csv import is_by_product, is_stan_csv
+from mcmcdiag.readers.table_files import is_table
 from mcmcdiag.run.source import Data
 from mcmcdiag.storage import layout
 from mcmcdiag.words import printable
@@ -112,20 +113,36 @@ def formats(*choices: str) -> Decorator:
 
 
 def fits_in(names: list[str]) -> list[list[str]]:
-    """Stan's files of one model and the same columns form one fit. Any other file is one alone.
+    """Files with a chain each form one fit if their columns, and Stan's model and data, agree.
 
-    Saved diagnostics are skipped beside other files, so that ``*.nc`` still works after a save.
+    Files with no draws are skipped beside others, so that ``*.nc`` still works after a save.
     """
-    wanted = [name for name in names if not name.endswith(f".{layout.SUFFIX}")] or names
-    if skipped := sorted(set(names) - set(wanted)):
-        click.echo(f"Skipped saved diagnostics: {printable(', '.join(skipped))}", err=True)
+    if len(names) == 1:
+        return [names]
+    paths = {name: Path(os.path.expanduser(name)) for name in names}
+    saved = [name for name in names if name.endswith(f".{layout.SUFFIX}")]
+    by_products = [name for name in names if is_by_product(paths[name])]
+    wanted = [name for name in names if name not in saved + by_products] or names
+    for kind, skipped in (("saved diagnostics", saved), ("Stan's other output", by_products)):
+        if skipped and wanted != names:
+            click.echo(f"Skipped {kind}: {printable(', '.join(skipped))}", err=True)
+    keys = {name: _fit_of(paths[name]) for name in wanted}
+    # A chain that died or was damaged belongs with the files that are named like it.
+    namesakes = {stan.unnumbered(paths[name]): key for name, key in keys.items() if key}
     fits: dict[Hashable, list[str]] = {}
     for number, name in enumerate(wanted):
-        key: Hashable = number
-        with contextlib.suppress(OSError, ValueError):  # reading it as a fit will give the cause
-            key = stan.fit_of(path) if is_stan_csv(path := as_path(name)) else number
+        key = keys[name] or namesakes.get(stan.unnumbered(paths[name]), number)
         fits.setdefault(key, []).append(name)
     return list(fits.values())
+
+
+def _fit_of(path: Path) -> Hashable:
+    with contextlib.suppress(OSError, ValueError, ImportError):  # reading it will give the cause
+        if is_stan_csv(path):
+            return stan.fit_of(path)
+        if is_table(path):
+            return tables.fit_of(path)
+    return None
 
 
 def title(fit: list[str]) -> str:

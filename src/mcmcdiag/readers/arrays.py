@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from mcmcdiag.engine.arrays import Floats
 from mcmcdiag.engine.draws import MIN_DRAWS
 
 _GROUP_BY_CHAIN = (
@@ -63,6 +64,16 @@ def _fields(tree: Any) -> Mapping[Hashable, Any] | None:
     return dict(enumerate(tree)) if is_list and _fields(tree[0]) is not None else None
 
 
+def _padded(chains: list[Floats]) -> Floats:
+    """Chains of unequal length, as an interrupted run."""
+    if len({(chain.ndim, chain.shape[1:]) for chain in chains}) > 1:
+        raise ValueError(f"The chains' draws differ in shape. {_GROUP_BY_CHAIN}")
+    padded = np.full((len(chains), max(map(len, chains)), *chains[0].shape[1:]), np.nan)
+    for row, chain in zip(padded, chains, strict=True):
+        row[: len(chain)] = chain
+    return padded
+
+
 def _as_array(value: Any) -> Any:
     if not (hasattr(value, "__array__") or isinstance(value, list | tuple)):
         raise TypeError(
@@ -70,8 +81,10 @@ def _as_array(value: Any) -> Any:
             "DataTree, a path, (chain, draw, ...) arrays, a pandas DataFrame, or "
             "the result of NumPyro, emcee or CmdStanPy."
         )
-    if hasattr(value, "columns"):
+    if hasattr(value[0] if isinstance(value, list | tuple) and value else value, "columns"):
         raise TypeError(
             f"Cannot read this {type(value).__name__}. Pass a Dataset or one pandas DataFrame."
         )
+    if isinstance(value, list | tuple) and len({np.shape(chain)[:1] for chain in value}) > 1:
+        return _padded([np.asarray(chain, np.float64) for chain in value])
     return value if hasattr(value, "__dask_graph__") else np.asanyarray(value)

@@ -30,8 +30,6 @@ class Columns:
     def __init__(
         self, names: Sequence[str], index: re.Pattern[str], statistics: Mapping[str, str]
     ) -> None:
-        if repeated := [name for name, count in Counter(names).items() if count > 1]:
-            raise ValueError(f"some columns appear twice: {listed(repeated, 5)}")
         self._statistics = {statistics[n]: i for i, n in enumerate(names) if n in statistics}
         members: dict[str, dict[int, list[str]]] = defaultdict(dict)
         for column, name in enumerate(names):
@@ -64,6 +62,12 @@ class Columns:
                 statistics[name] = ("chain", "draw"), values > 0 if name == "diverging" else values
             groups[prefix + STATISTICS] = statistics
         return groups
+
+
+def refuse_repeats(names: Sequence[str], source: object) -> None:
+    """One of two columns with the same name would be lost."""
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise ValueError(f"Cannot read {source}: some columns appear twice: {listed(repeated, 5)}.")
 
 
 def take_from(table: Floats, columns: Integers) -> Floats:

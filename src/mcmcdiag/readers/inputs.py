@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
-from mcmcdiag.readers import arrays, files, samplers, stan, tables
+from mcmcdiag.readers import arrays, files, samplers, stan, table_files, tables
 from mcmcdiag.run.source import POSTERIOR, ROOT, Data, Groups, LazyGroups, Source, as_tree
 
 
@@ -21,8 +21,11 @@ def open_source(data: Data, *, short_chains: bool = False) -> Source:
     if isinstance(data, xr.DataTree):
         return _of_tree(data)
     if paths := paths_in(data):
-        if len(paths) == 1 and not stan.is_output(paths[0]):
-            return files.open_file(paths[0])
+        if not any(map(stan.is_output, paths)):
+            if all(map(table_files.is_table, paths)):
+                return tables.read_files(paths)
+            if len(paths) == 1:
+                return files.open_file(paths[0])
         return stan.read(paths)
     if isinstance(data, pd.DataFrame):
         return tables.read(data)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from mcmcdiag.readers import arrays, files, stan, tables
+from mcmcdiag.readers import arrays, files, left_out, stan, tables
 from mcmcdiag.readers.walkers import walker_groups
 from mcmcdiag.run.source import PARAMETERS, POSTERIOR, STATISTICS, LazyGroups, Source
 from mcmcdiag.run.statistics import spelled
@@ -25,6 +25,9 @@ _NUMPYRO_STATISTICS = {
 
 def read(data: Any) -> Source | None:
     """None unless a sampling library made the object."""
+    is_pair = type(data) is tuple and len(data) == 2
+    if is_pair and all(type(part).__module__.startswith("blackjax.") for part in data):
+        return _blackjax(*data)
     for kind in type(data).__mro__:
         if reader := _READERS.get(kind.__module__.partition(".")[0]):
             return reader(data)
@@ -60,6 +63,7 @@ def _numpyro(mcmc: Any) -> Source:
         name: group.assign_coords({dim: np.arange(size) for dim, size in group.sizes.items()})
         for name, group in groups.items()
     }
+    left_out.record(numbered)
     return Source(numbered, "The MCMC", on_disk=False)
 
 
@@ -94,6 +98,18 @@ def _with_plates(draws: xr.Dataset, mcmc: Any) -> xr.Dataset:
             variables[name] = (*array.dims[:2], *named, *array.dims[2 + len(named) :]), array.data
         return xr.Dataset(variables)
     return draws
+
+
+def _blackjax(state: Any, info: Any = None) -> Source:
+    """Only the position is a draw. Gradients and momenta are the sampler's own."""
+    if not hasattr(state, "position"):
+        raise _not_mcmc(state, "pass the states, or the pair (states, infos)")
+    fields = state._asdict() | (info._asdict() if info else {})
+    draws = arrays.as_dataset({"position": fields.pop("position")}, short_chains=False)
+    layout = draws.sizes["chain"], draws.sizes["draw"]
+    recorded = {name: v for name, v in fields.items() if getattr(v, "shape", None) == layout}
+    groups = {POSTERIOR: draws, STATISTICS: arrays.as_dataset(recorded, short_chains=True)}
+    return Source(groups, "The states", on_disk=False)
 
 
 def _emcee(sampler: Any) -> Source:
@@ -134,6 +150,7 @@ def _pyro(mcmc: Any) -> Source:
 
 _READERS: dict[str, Callable[[Any], Source]] = {
     "numpyro": _numpyro,
+    "blackjax": _blackjax,
     "emcee": _emcee,
     "cmdstanpy": _cmdstanpy,
     "pymc": _pymc,

@@ -23,6 +23,10 @@ _COLUMN = re.compile(r"[\w.:]+")
 _ERROR_CELL = re.compile(rb"#[A-Z]\S*,")
 """A row that starts with the likes of ``#N/A`` is no comment."""
 _SAMPLING_TIME = re.compile(rb"([\d.]+(?:e[+-]?\d+)?) seconds \(Sampling\)")
+_RSTAN = (
+    *(("id", "chain_id"), ("num_warmup", "warmup")),
+    *(("delta", "adapt_delta"), ("max_depth", "max_treedepth")),
+)
 _NOT_MCMC = {
     "variational": "a variational approximation",
     "pathfinder": "Pathfinder's approximation",
@@ -33,30 +37,46 @@ _NOT_MCMC = {
 
 
 def _opened(path: Path) -> IO[bytes]:
-    return cast("IO[bytes]", gzip.open(path) if path.suffix == ".gz" else path.open("rb", 2**20))
+    is_zipped = path.suffix.lower() == ".gz"
+    return cast("IO[bytes]", gzip.open(path) if is_zipped else path.open("rb", 2**20))
+
+
+def start_of(path: Path) -> bytes:
+    """The first bytes, or none if they cannot be read."""
+    with contextlib.suppress(OSError, EOFError, zlib.error), _opened(path) as file:
+        return file.read(2000)
+    return b""
 
 
 def is_stan_csv(path: Path) -> bool:
-    """Whether the file starts as CmdStan's do, even if it has since been mangled."""
-    with contextlib.suppress(OSError, EOFError, zlib.error), _opened(path) as file:
-        start = file.read(2000)
-        is_just_begun = bool(start) and b"# stan_version_major".startswith(start)
-        return is_just_begun or bool(re.match(rb"\W*#[^\0]*stan_version_major", start))
-    return False
+    """Whether the file starts as Stan's do, even if it has since been mangled."""
+    start = start_of(path)
+    is_just_begun = bool(start) and b"# stan_version_major".startswith(start)
+    return is_just_begun or bool(re.match(rb"[^\0]*#\s*stan_version_major", start))
+
+
+def is_by_product(path: Path) -> bool:
+    """Whether it is a profile, or a diagnostic file with each variable's momentum and gradient."""
+    with contextlib.suppress(OSError, ValueError):  # reading it as a chain will give the cause
+        if is_stan_csv(path):
+            names = [name for name in StanCSV(path).columns if not name.endswith("__")]
+            own = names[: len(names) // 3]
+            return bool(own) and names == [kind + name for kind in ("", "p_", "g_") for name in own]
+    return start_of(path).startswith(b"name,thread_id,")
 
 
 def has_ended(path: Path) -> bool:
     """Whether Stan has written its closing lines. Only a finished file would be compressed."""
     with path.open("rb") as file:
         file.seek(max(path.stat().st_size - 400, 0))
-        return path.suffix == ".gz" or b"seconds (Total)" in file.read()
+        return path.suffix.lower() == ".gz" or b"seconds (Total)" in file.read()
 
 
 class StanCSV:
     """A file whose header has been read."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.path, self._header_lines = path, 0
         self.settings: dict[str, str] = {}
         self.seconds: float | None = None
         """Known once `blocks` has reached the end of a finished run."""
@@ -64,6 +84,12 @@ class StanCSV:
         """The width of the inverse metric, known once `blocks` has passed the warm-up."""
         with self._reading() as file:
             self.columns = self._header(file)
+            """Empty if the chain died before it wrote them."""
+        if "sampler_t" in self.settings:  # RStan, whose iter includes the warm-up
+            self.settings |= {
+                ours: self.settings[its] for ours, its in _RSTAN if its in self.settings
+            }
+            self.settings["num_samples"] = str(self.number("iter") - self.number("warmup"))
 
     @contextlib.contextmanager
     def _reading(self) -> Iterator[IO[bytes]]:
@@ -88,7 +114,7 @@ class StanCSV:
                 self.settings.setdefault(*setting.groups())
             elif line and not line.startswith("#") and raw.endswith(b"\n"):
                 return [name.strip() for name in line.split(",")]
-        raise EOFError("it ends before its column names, so it has no draws")
+        return []
 
     def refuse_other_methods(self) -> None:
         """Only the sampler's own output holds Markov chains."""
@@ -100,7 +126,7 @@ class StanCSV:
         are_names = all(map(_COLUMN.fullmatch, self.columns))
         if self.columns[0] != "lp__" or not are_names or "num_samples" not in self.settings:
             raise ValueError(
-                f"Cannot read {self.path}: its header is not as CmdStan writes it. Use the "
+                f"Cannot read {self.path}: its header is not as Stan writes it. Use the "
                 "original, or read it with pandas and pass the DataFrame."
             )
 
@@ -136,30 +162,18 @@ class StanCSV:
         return math.ceil(self.number(setting) / max(self.number("thin", 1), 1))
 
     @property
-    def _name_and_id(self) -> tuple[str, str]:
-        """With num_chains, Stan adds each chain's id to the name given, and not to the header."""
-        name = self.path.name.removesuffix(".gz")
-        parts = re.fullmatch(r"(.*)_([0-9]{1,9})(\.\w+)", name)
-        if parts and self.settings.get("num_chains", "1") != "1":
-            return parts[1] + parts[3], parts[2]
-        return name, ""
-
-    @property
     def id(self) -> int:
-        """Stan's number for the chain."""
-        return int(self._name_and_id[1] or self.number("id"))
-
-    @property
-    def is_diagnostic_file(self) -> bool:
-        """Whether it holds momenta and gradients, not draws."""
-        return Path(self.settings.get("diagnostic_file", "")).name == self._name_and_id[0]
+        """With num_chains, Stan adds each chain's id to the file's name, and not to the header."""
+        numbered = re.search(r"_([0-9]{1,9})\.[A-Za-z.]+$", self.path.name)
+        is_in_name = self.settings.get("num_chains", "1") != "1" or not self.columns
+        return int(numbered[1]) if numbered and is_in_name else self.number("id")
 
     def blocks(self) -> Iterator[Floats]:
         """Rows as (draw, column). A last line that is still being written is left out."""
         with self._reading() as file:
             self._header(file)
             number, comment = self._header_lines, b""
-            while lines := file.readlines(_BLOCK_BYTES):
+            while self.columns and (lines := file.readlines(_BLOCK_BYTES)):
                 rows = {}
                 for number, line in enumerate(lines, start=number + 1):  # noqa: B020
                     if line.startswith(b"#") and not _ERROR_CELL.match(line):

@@ -25,8 +25,8 @@ def finished_draws(groups: list[xr.Dataset], dims: SampleDims, *, from_file: boo
     """
     along = [_along(group, dims) for group in groups]
     floats = [[variable for variable in group if variable.dtype.kind == "f"] for group in along]
-    marked = [variable for variable in along[0] if variable.dtype.name in _UNWRITTEN_INTEGERS]
-    variables = next(filter(None, floats), marked)
+    variables = floats[0] or [_masked(v, dims) for v in next(filter(None, floats), along[0])]
+    variables = [v for v in variables if v.dtype.kind == "f" or v.dtype.name in _UNWRITTEN_INTEGERS]
     n_chains, n_draws = (groups[0].sizes[dim] for dim in dims)
     longest, shortest = np.full(n_chains, 0 if variables else n_draws), np.full(n_chains, n_draws)
     for variable in sorted(variables, key=lambda variable: variable.size):
@@ -40,9 +40,14 @@ def finished_draws(groups: list[xr.Dataset], dims: SampleDims, *, from_file: boo
 
 
 def with_unwritten_as_nan(variable: Variable, dims: SampleDims) -> Variable:
+    """Floats only. Integers can stay at zero, so `finished_draws` asks the floats beside them."""
+    return _masked(variable, dims) if variable.dtype.kind == "f" else variable
+
+
+def _masked(variable: Variable, dims: SampleDims) -> Variable:
     """A Zarr array reads as its fill value, often zero, where nothing was written."""
     fill = variable.encoding.get("fill_value")
-    if fill is None or variable.dtype.kind not in "iuf" or np.isnan(fill) or not variable.size:
+    if fill is None or np.isnan(fill):
         return variable
     last_draws = variable.isel({dim: -1 for dim in variable.dims if dim != dims[0]})
     if not (last_draws.values == fill).any():
@@ -62,7 +67,7 @@ def with_unwritten_as_nan(variable: Variable, dims: SampleDims) -> Variable:
 
 def _along(group: xr.Dataset, dims: SampleDims) -> list[Variable]:
     variables = (group.variables[name] for name in group.data_vars)
-    return [v for v in variables if v.size and set(dims) <= set(v.dims) and v.dtype.kind in "if"]
+    return [v for v in variables if v.size and set(dims) <= set(v.dims) and v.dtype.kind in "iuf"]
 
 
 def _blank(variable: Variable, dims: SampleDims, marker: float, draws: slice) -> Flags:

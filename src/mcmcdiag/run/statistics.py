@@ -51,6 +51,8 @@ _STEP_PREFIX = re.compile(r"^(sampler_\d+__|(\w+\.)+)")
 def spelled(group: xr.Dataset, meaning: str) -> list[Hashable]:
     """The variables that record one statistic: one for each step method."""
     names = group.data_vars
+    if meaning == "weight" and "energy_change" in names:  # nutpie's MCLMC calls that log_weight too
+        return []
     return [name for name in names if _MEANINGS.get(_STEP_PREFIX.sub("", str(name))) == meaning]
 
 
