@@ -69,18 +69,16 @@ def _numpyro(mcmc: Any) -> Source:
 
 def _numpyro_settings(mcmc: Any) -> dict[Hashable, Any]:
     """NumPyro has no public names for a kernel's settings, so a test watches these."""
-    from numpyro.infer import NUTS
-    from numpyro.infer.ensemble import EnsembleSampler
-
     known: dict[Hashable, Any] = {"inference_library": "numpyro"}
     known |= {"tuning_steps": mcmc.num_warmup, "thin": mcmc.thinning}
     outer = getattr(mcmc.sampler, "inner_kernel", mcmc.sampler)
     for kernel, _ in getattr(outer, "blocks", [(outer, None)]):
-        if isinstance(kernel, EnsembleSampler):
+        kinds = {kind.__name__ for kind in type(kernel).__mro__}
+        if "EnsembleSampler" in kinds:
             known["sampler_kind"] = "ensemble"
         if hasattr(kernel, "_target_accept_prob"):
             known["target_accept"] = float(kernel._target_accept_prob)
-        if isinstance(kernel, NUTS):  # a pair gives the limits during and after warm-up
+        if "NUTS" in kinds:  # a pair gives the limits during and after warm-up
             known["max_tree_depth"] = int(np.ravel(kernel._max_tree_depth)[-1])
     return known
 

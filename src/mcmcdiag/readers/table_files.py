@@ -77,7 +77,7 @@ def _parsed(lines: list[str]) -> tuple[pd.DataFrame, list[int]]:
         skipinitialspace=True,
         low_memory=False,
     )
-    frame = frame.loc[:, (frame.columns < len(names)) | frame.notna().any()]
+    frame = frame.iloc[:, : len(names)].join(frame.iloc[:, len(names) :].dropna(axis=1, how="all"))
     if frame.shape[1] == len(names) + 1 and frame[0].is_unique:
         names.insert(0, "")
     if frame.shape[1] != len(names):

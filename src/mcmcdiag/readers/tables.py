@@ -94,7 +94,7 @@ def _checked(frame: pd.DataFrame, source: str | Path) -> pd.DataFrame:
         text = frame[name].dropna().astype(str)
         is_needed = name in _STATISTICS or name.lower() in (*_ITERATION, *_WARMUP)
         if text.str.fullmatch(_WRITTEN_NUMBER).any() or (is_needed and len(text)):
-            row = pd.to_numeric(text.str.replace(",", "."), errors="coerce").isna().argmax()
+            row = int(pd.to_numeric(text.str.replace(",", "."), errors="coerce").isna().argmax())
             raise ValueError(
                 f"Cannot read {source}: the column {name!r} must hold numbers, but row "
                 f"{text.index[row]} has the text {text.iloc[row][:40]!r}. Numbers need one kind "
