@@ -325,7 +325,7 @@ def drug_elimination(edit):
 
 
 @model(
-    NumPyro(kernel={"step_size": 0.02}),
+    NumPyro(kernel={"step_size": 0.04}),
     parameters="beta",
     right="drop_burn_in more_warmup",
     settings={"warmup": 0, "max_depth": 4},
@@ -334,7 +334,7 @@ def no_warm_up(edit):
     x = noise(25, 3, seed=29)
     beta = numpyro.sample("beta", dist.StudentT(4, 0, 50).expand([3]))
     fitted = numpyro.deterministic("fitted", x @ beta)
-    y = x @ np.array([60, -40, 20]) + noise(25, seed=30)
+    y = x @ np.array([12, -8, 4]) + noise(25, seed=30)
     numpyro.sample("y", dist.StudentT(4, fitted, 1), obs=y)
 
 
