@@ -10,7 +10,9 @@ from click.testing import CliRunner
 
 import mcmcdiag
 from mcmcdiag.cli import main
-from tests.helpers import tree
+from mcmcdiag.labelled.selection import Selection
+from mcmcdiag.run.lazy import BoxArray, is_unread
+from tests.helpers import ROOT, python, tree
 from tests.simulate import labelled, normal
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(Zarr|zarr)")
@@ -195,10 +197,73 @@ def test_a_damaged_zarr_chunk_is_named(posterior, tmp_path):
         mcmcdiag.check(path)
 
 
-def test_a_heap_with_no_end_is_refused(fit):
-    content = bytearray(fit.read_bytes())
-    start = content.find(b"GCOL") + 16
-    content[start : start + 16] = bytes(16)
-    fit.write_bytes(content)
-    with pytest.raises(ValueError, match="damaged"):
-        mcmcdiag.check(fit)
+def test_a_file_that_arviz_0_23_wrote():
+    path = ROOT / "tests" / "data" / "format_arviz_0.23.nc"
+    expected = xr.load_datatree(path, engine="netcdf4")
+    assert expected.posterior.attrs["arviz_version"].startswith("0.23")
+    xr.testing.assert_identical(mcmcdiag.read(path), expected)
+    assert mcmcdiag.check(path).to_dict() == mcmcdiag.check(expected).to_dict()
+
+
+THREADS = """
+import sys, mcmcdiag
+from concurrent.futures import ThreadPoolExecutor
+with ThreadPoolExecutor(4) as pool:
+    results = pool.map(lambda _: mcmcdiag.rhat(sys.argv[1]).theta.to_series(), range(100))
+    print(*{repr(result.to_dict()) for result in results})
+"""
+
+
+def test_four_threads_on_a_file_with_text_labels(posterior, tmp_path):
+    WRITERS["netcdf4"](posterior, path := tmp_path / "fit.nc")
+    finished = python(THREADS, path)
+    expected = mcmcdiag.rhat(posterior).theta.to_series().to_dict()
+    assert (finished.returncode, finished.stdout) == (0, f"{expected}\n"), finished.stderr
+
+
+def test_a_file_that_is_rewritten_while_it_is_read(fit, posterior):
+    with Selection().open(fit) as opened:
+        tree(posterior=posterior * 2).to_netcdf(fit)
+        with pytest.raises(ValueError, match="changed since it was opened"):
+            opened.dataset.load()
+
+
+@pytest.mark.parametrize("is_opened", [False, True])
+def test_the_order_in_which_zarr_lists_variables_changes_nothing(is_opened, tmp_path, monkeypatch):
+    apart = normal(4, 200) + np.arange(4)[:, None]
+    data = labelled(**dict.fromkeys("abcd", apart))
+    tree(posterior=data).to_zarr(path := tmp_path / "fit.zarr", consolidated=False)
+    listed = xr.backends.ZarrStore.array_keys
+    monkeypatch.setattr(
+        xr.backends.ZarrStore, "array_keys", lambda store: sorted(listed(store), reverse=True)
+    )
+    given = xr.open_datatree(path, engine="zarr", consolidated=False) if is_opened else path
+    assert list(mcmcdiag.rhat(given)) == list(mcmcdiag.read(given).posterior) == list("abcd")
+    assert mcmcdiag.check(given).to_dict() == mcmcdiag.check(data).to_dict()
+
+
+@pytest.mark.filterwarnings("ignore:Duplicate dimension names")
+@pytest.mark.parametrize("function", [mcmcdiag.check, mcmcdiag.rhat, mcmcdiag.trim])
+def test_a_dim_used_twice_in_one_variable(function, tmp_path):
+    data = xr.Dataset({"cov": (("chain", "draw", "k", "k"), normal(4, 100, 2, 2))})
+    data.to_netcdf(path := tmp_path / "fit.nc")
+    for given in (data, path):
+        with pytest.raises(ValueError, match="'cov' uses a dim twice"):
+            function(given)
+
+
+def test_what_is_not_public_in_xarray_is_used_in_one_place():
+    sources = {path.name: path.read_text("utf-8") for path in (ROOT / "src").rglob("*.py")}
+    assert [name for name, text in sources.items() if "xarray.core" in text] == ["lazy.py"]
+
+    class Boxes(BoxArray):
+        values = normal(4, 10)
+        shape, dtype = values.shape, values.dtype
+
+        def read(self, box):
+            return self.values[*box].copy()
+
+    variable = xr.Variable(("chain", "draw"), Boxes().lazily())
+    assert is_unread(variable)
+    for key in (np.s_[1, 2:9:3], np.s_[::-1, -1], np.s_[[3, 0], 5:5], np.s_[[3, 0], 4:]):
+        np.testing.assert_array_equal(variable[key], Boxes.values[key])

@@ -9,7 +9,7 @@ from tests.simulate import schools
 from tests.storage.helpers import either_way, posix, write
 
 FUZZ = """
-import random, resource, signal, sys
+import random, re, resource, signal, sys
 from pathlib import Path
 import mcmcdiag, psutil
 
@@ -33,6 +33,9 @@ for seed in range(n_trials):
     else:
         for _ in range(rng.choice([1, 8])):
             content[rng.randrange(len(content))] ^= 1 << rng.randrange(8)
+    heaps = [slice(found.start(), found.start() + 4096) for found in re.finditer(b"GCOL", original)]
+    for heap in heaps:  # HDF5 itself can hang on a damaged one
+        content[heap] = original[heap][: len(content[heap])]
     file.write_bytes(content)
     try:
         mcmcdiag.load(path)

@@ -9,9 +9,11 @@ import numpy as np
 import pytest
 import xarray as xr
 import zarr
+from click.testing import CliRunner
 
 import mcmcdiag
-from tests.helpers import EXAMPLES, ROOT, tree
+from mcmcdiag.cli import main
+from tests.helpers import EXAMPLES, ROOT, python, tree
 from tests.labelled.test_results import COORDS, with_labels
 from tests.simulate import SCHOOLS
 from tests.storage.helpers import (
@@ -320,6 +322,32 @@ def test_stans_files_share_one_diagnostics_file(as_folder, tmp_path):
     mcmcdiag.save(fit)
     stan_files(tmp_path, seed=1)
     assert_stale(path, fit)
+
+
+def test_two_stan_models_whose_files_share_a_stem(tmp_path):
+    files = stan_files(tmp_path, "fit")
+    for path in files[2:]:
+        path.write_text(path.read_text().replace("model = fit", "model = other"))
+    for _ in range(2):
+        result = CliRunner().invoke(main, ["save", *map(str, files)], catch_exceptions=False)
+        paths = result.stdout.splitlines()
+        assert len(set(paths)) == len(list(tmp_path.glob("*.nc"))) == 2
+        for path, fit in zip(paths, (files[:2], files[2:]), strict=True):
+            assert_describes(mcmcdiag.load(path), fit)
+            assert_describes(mcmcdiag.load(fit), fit)
+
+
+@either_engine
+def test_embedding_in_a_tree_whose_root_has_the_text_labels(engine, posterior, tmp_path):
+    labels = xr.Dataset(coords={"school": SCHOOLS})
+    original = xr.DataTree.from_dict({"/": labels, "posterior": posterior})
+    original.to_netcdf(fit := tmp_path / "fit.nc", engine=engine)
+    finished = python("from mcmcdiag.cli import main; main()", "save", "--embed", fit, fit)
+    assert finished.returncode == 0, finished.stderr
+    assert_describes(mcmcdiag.load(fit), posterior)
+    assert_opens_alike(fit)
+    after = xr.load_datatree(fit, engine=engine)
+    xr.testing.assert_identical(after["posterior"], original["posterior"])
 
 
 def test_some_of_stans_files_do_not_stand_for_all(tmp_path):

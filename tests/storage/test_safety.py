@@ -147,6 +147,34 @@ def test_a_save_that_dies_mid_write_changes_nothing(where, is_killed, fit, poste
     assert mcmcdiag.load(fit)["diagnostics"].attrs["convention"] == "paper"
 
 
+TERMINATED_SAVE = """
+import os, signal, sys, mcmcdiag, mcmcdiag.cli
+os.fsync = lambda handle: signal.raise_signal(signal.SIGTERM)
+{}
+"""
+
+
+@posix
+@pytest.mark.parametrize(
+    "call", ["mcmcdiag.save(sys.argv[1])", "mcmcdiag.cli.main(['save', '--embed', sys.argv[1]])"]
+)
+def test_sigterm_during_a_save_leaves_nothing(call, fit):
+    before = fit.read_bytes()
+    assert python(TERMINATED_SAVE.format(call), fit).returncode == 128 + signal.SIGTERM
+    assert list(fit.parent.iterdir()) == [fit]
+    assert fit.read_bytes() == before
+
+
+@pytest.mark.parametrize("handler", [signal.SIG_DFL, print])
+def test_a_save_leaves_sigterm_as_it_found_it(handler, fit):
+    original = signal.signal(signal.SIGTERM, handler)
+    try:
+        mcmcdiag.save(fit)
+        assert signal.getsignal(signal.SIGTERM) == handler
+    finally:
+        signal.signal(signal.SIGTERM, original)
+
+
 def test_half_a_save_in_zarr_is_not_taken_for_a_whole_one(posterior, tmp_path):
     tree(posterior=posterior).to_zarr(store := tmp_path / "fit.zarr")
     mcmcdiag.save(store, embed=True)
@@ -250,6 +278,7 @@ with h5py.File(sys.argv[1], "r+") as file:
 """
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lists every open file")
 @pytest.mark.parametrize("locking", ["TRUE", "FALSE"])
 def test_a_writer_in_another_process_loses_nothing(locking, fit):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}

@@ -1,5 +1,6 @@
 """A path means the file as it is now, and saved numbers never outlive their draws."""
 
+import json
 import os
 import shutil
 
@@ -10,7 +11,6 @@ import xarray as xr
 import zarr
 
 import mcmcdiag
-from mcmcdiag.storage import fingerprint
 from tests.helpers import ROOT
 from tests.simulate import SCHOOLS
 from tests.storage.helpers import (
@@ -132,28 +132,10 @@ def test_saved_from_memory_beside_a_namesake(written_first, posterior, tmp_path)
     assert_stale(fit, path)
 
 
-@pytest.fixture
-def passes(monkeypatch):
-    """Every file counts as large. Lists the passes over draws that only verify them."""
-    seen, hashes_of = [], fingerprint.hashes_of
-    monkeypatch.setattr(fingerprint, "SMALL_BYTES", 0)
-    monkeypatch.setattr(fingerprint, "hashes_of", lambda draws: seen.append(1) or hashes_of(draws))
-    return seen
-
-
-@either_way
-@either_format
-def test_an_untouched_large_posterior_is_not_read(name, embed, posterior, tmp_path, passes):
-    path = mcmcdiag.save(fit := write(tmp_path / name, posterior), embed=embed)
-    for given in (fit, path):
-        assert_describes(mcmcdiag.load(given), posterior)
-    assert not passes
-
-
 @either_way
 @either_format
 @pytest.mark.parametrize("how", ["copied", "touched"])
-def test_a_copied_or_touched_one_is_verified(how, name, embed, posterior, tmp_path, passes):
+def test_a_copied_or_touched_posterior_is_not_stale(how, name, embed, posterior, tmp_path):
     (folder := tmp_path / "first").mkdir()
     mcmcdiag.save(write(folder / name, posterior), embed=embed)
     if how == "copied":
@@ -162,13 +144,11 @@ def test_a_copied_or_touched_one_is_verified(how, name, embed, posterior, tmp_pa
         for file in folder.rglob("*"):
             os.utime(file, ns=(10**18 + 1,) * 2)
     assert_describes(mcmcdiag.load(folder / name), posterior)
-    assert len(passes) == 1
 
 
-@pytest.mark.usefixtures("passes")
 @either_way
 @either_format
-def test_a_large_posterior_edited_in_place_is_stale(name, embed, posterior, tmp_path):
+def test_a_posterior_edited_in_place_is_stale(name, embed, posterior, tmp_path):
     path = mcmcdiag.save(fit := write(tmp_path / name, posterior), embed=embed)
     if fit.is_dir():
         zarr.open_group(fit)["posterior/theta"][2, 137, 1] = 0
@@ -184,3 +164,35 @@ def test_format_1_sees_a_change_to_any_draw(tmp_path):
         x = file.get("posterior", file)["x"]
         x[1, 1, 0] += 1
     assert_stale(folder / "format1.nc", folder / "format1.diagnostics.nc")
+
+
+def test_a_failing_report_saved_by_0_2_0(tmp_path):
+    folder = shutil.copytree(ROOT / "tests" / "data", tmp_path / "data")
+    fit, path = folder / "format1_0.2.0.nc", folder / "format1_0.2.0.diagnostics.nc"
+    for given in (fit, path):
+        saved = mcmcdiag.load(given)
+        for name, group in xr.load_datatree(path).children.items():
+            xr.testing.assert_identical(saved[name].to_dataset(), group.to_dataset())
+    attrs = saved["diagnostics"].attrs
+    assert (attrs["mcmcdiag_version"], attrs["verdict"]) == ("0.2.0", "fail")
+    assert "x[apart]" in json.loads(attrs["report"])["text"]
+    with h5py.File(fit, "r+") as file:
+        file["sample_stats/diverging"][1, 50] = 1
+    assert_stale(fit, path)
+
+
+@pytest.mark.filterwarnings("ignore::mcmcdiag.NotEstimableWarning")
+@pytest.mark.parametrize("name", ["format1", "format1_0.2.0"])
+def test_a_new_save_replaces_an_old_releases(name, tmp_path):
+    folder = shutil.copytree(ROOT / "tests" / "data", tmp_path / "data")
+    fit = folder / f"{name}.nc"
+    assert mcmcdiag.save(fit).name == f"{name}.diagnostics.nc"
+    assert_describes(mcmcdiag.load(fit), fit)
+
+
+@pytest.mark.parametrize("has_labels", [False, True])
+def test_fewer_draws_of_fewer_cells_are_a_subset(has_labels, posterior, tmp_path):
+    data = posterior if has_labels else posterior.drop_vars(["chain", "draw"])
+    fit = write(tmp_path / "fit.nc", data)
+    part = mcmcdiag.trim(fit, burn_in=100).isel(chain=[0, 2], school=[2, 1])
+    assert mcmcdiag.save(part).name == "fit.subset.diagnostics.nc"

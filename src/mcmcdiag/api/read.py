@@ -21,7 +21,7 @@ def read(source: Data) -> xr.DataTree:
     -------
     xarray.DataTree
         With the draws in ``posterior``, and ``sample_stats`` and warm-up groups if there are any.
-        A file over 64 MB is read lazily, and stays open until the tree is closed or dropped.
+        A file over 64 MB is read lazily from a temporary copy, which lasts as long as the tree.
 
     Examples
     --------
@@ -32,8 +32,7 @@ def read(source: Data) -> xr.DataTree:
         run = posterior.run
         tree = cast("xr.DataTree", run.changed(lambda name, group: _numbered(group), tree=True))
     if run.group.rpartition("/")[2] != POSTERIOR and tree.data_vars:  # a file without groups
-        flat, tree = tree, xr.DataTree.from_dict({POSTERIOR: tree.to_dataset(), **tree.children})
-        tree.set_close(flat.close)
+        return xr.DataTree.from_dict({POSTERIOR: tree.to_dataset(), **tree.children})
     return tree
 
 

@@ -10,6 +10,7 @@ import click
 from mcmcdiag.cli.check import check, watch
 from mcmcdiag.cli.outcome import BAD_INPUT, describe
 from mcmcdiag.cli.summary import save, summary
+from mcmcdiag.storage.writers import exiting_on_sigterm
 from mcmcdiag.version import __version__
 
 _INTERRUPTED = 130
@@ -23,7 +24,8 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         """Status 1 means a fit that did not pass, so nothing else may end with it."""
         try:
-            return super().invoke(ctx)
+            with exiting_on_sigterm():
+                return super().invoke(ctx)
         except click.ClickException, click.exceptions.Exit:
             raise
         except KeyboardInterrupt:

@@ -56,8 +56,6 @@ class Diagnostic:
         self.refuse_clashes(posterior)
         diagnosis = Diagnosis(self, posterior, convention, compute=compute)
         diagnosis.warn()
-        if not compute:
-            posterior.run.keep_open()
         return posterior.run.like_input(diagnosis.to_dataset(output))
 
     def refuse_clashes(self, posterior: Posterior) -> None:
@@ -141,7 +139,8 @@ class Diagnosis:
             coords = indexed(coords, posterior.sample_dims)
         else:
             coords = coords.drop_dims(posterior.sample_dims, errors="ignore")
-        if self.computed and coords.variables.keys() - coords.xindexes.keys():
+        has_unread = coords.variables.keys() - coords.xindexes.keys()
+        if has_unread and (self.computed or posterior.run.files):
             coords = coords.compute()
         variables = {name: self._variable(name, output) for name in self.cells}
         for dim, labels in self.diagnostic.new_dims.items():  # named as a dim, it labels that dim

@@ -3,7 +3,7 @@
 import itertools
 import math
 import uuid
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator
 from contextlib import ExitStack
 from typing import Any
 
@@ -14,23 +14,23 @@ from mcmcdiag import options
 from mcmcdiag.engine.arrays import AnyArray
 from mcmcdiag.labelled import scheduler
 from mcmcdiag.labelled.selection import Posterior
-from mcmcdiag.run.lazy import SMALL_BYTES
+from mcmcdiag.run.lazy import SMALL_BYTES, Sizes, boxes, grown, stored_chunks
+from mcmcdiag.run.lazy import Box as Box
 from mcmcdiag.run.source import Variable
-from mcmcdiag.run.spool import Piece, Spool
-
-type Sizes = dict[Hashable, int]
-type Box = dict[Hashable, slice]
+from mcmcdiag.run.spool import Piece, Spool, detached
 
 SLAB_BYTES = SMALL_BYTES
 """The most that a task reads at once."""
-_SHORTEST_READ = 256
-"""In values. Reading less from a contiguous file costs no less."""
+
+
+def _is_large(posterior: Posterior) -> bool:
+    return sum(variable.nbytes for variable in posterior.variables.values()) > SLAB_BYTES
 
 
 def not_at_hand(posterior: Posterior, *, even_small: bool = False) -> set[Hashable]:
     """The variables in Dask, and those on disk if the draws are too many to read at once."""
     variables, run = posterior.variables, posterior.run
-    is_large = even_small or sum(variable.nbytes for variable in variables.values()) > SLAB_BYTES
+    is_large = even_small or _is_large(posterior)
     return {
         name
         for name, variable in variables.items()
@@ -47,33 +47,32 @@ class Slabs:
         most = SLAB_BYTES // int(variable.dtype.itemsize)
         target = min(most // 2, max(most // 16, variable.size // (4 * options.workers())))
         whole_chains = {dim: sizes[dim] for dim in posterior.sample_dims}
-        stored = _stored_chunks(variable)
+        stored = stored_chunks(variable)
         aligned = stored | whole_chains
-        smallest = _grown(dict.fromkeys(sizes, 1) | whole_chains, sizes, target)
+        smallest = grown(dict.fromkeys(sizes, 1) | whole_chains, sizes, target)
         n_aligned, n_smallest = math.prod(aligned.values()), math.prod(smallest.values())
         self.needs_regrouping = n_aligned > max(most, n_smallest)
         """Each stored chunk holds parts of many slabs, as when a sampler streams its draws."""
         if variable.chunks:  # the user's own chunks stay, unless they are tiny
             target = min(target, most // 16)
-        self.shape = smallest if self.needs_regrouping else _grown(aligned, sizes, target)
-        self.reads = _grown(stored, sizes, target // 2) if self.needs_regrouping else self.shape
+        self.shape = smallest if self.needs_regrouping else grown(aligned, sizes, target)
+        self.reads = grown(stored, sizes, target // 2) if self.needs_regrouping else self.shape
         """The boxes in which no stored chunk is read twice."""
-        self._has_whole_chains = aligned == stored
+        self._has_whole_chains, self._posterior = aligned == stored, posterior
 
     def boxes(self, shape: Sizes) -> Iterator[Box]:
         """The variable, tiled."""
-        sizes = self.variable.sizes
-        sides = (
-            [slice(start, min(start + shape[dim], size)) for start in range(0, size, shape[dim])]
-            for dim, size in sizes.items()
-        )
-        return (dict(zip(sizes, box, strict=True)) for box in itertools.product(*sides))
+        return boxes(self.variable, shape)
 
     def in_dask(self, cleanup: ExitStack | None) -> Variable:
         """A chunk a slab. `cleanup` removes temporary files; without it, they go with the graph."""
         variable = self.variable
-        if not variable.chunks:  # under a new name, or a cluster might recall a file's old contents
-            variable = variable.chunk(self.reads, name=f"draws-{uuid.uuid4().hex}")
+        name = f"draws-{uuid.uuid4().hex}"  # new, or a cluster might recall a file's old contents
+        if not variable.chunks and cleanup is None:  # a lazy result may be written over its source
+            variable = detached(variable, is_large=_is_large(self._posterior))
+            return variable.chunk(self.shape, name=name)
+        if not variable.chunks:
+            variable = variable.chunk(self.reads, name=name)
         if not self.needs_regrouping or self._has_whole_chains or scheduler.client():
             return variable.chunk(self.shape)
         spool = Spool()
@@ -81,23 +80,6 @@ class Slabs:
             cleanup.callback(spool.remove)
         regrouped = _regrouped(variable.transpose(*self._sample_dims, ...), self.shape, spool)
         return regrouped.transpose(*variable.dims)
-
-
-def _stored_chunks(variable: Variable) -> Sizes:
-    """The size along each dim of what must be read to get one value."""
-    if variable.chunks:
-        return {dim: max(sizes) for dim, sizes in variable.chunksizes.items()}
-    if not (preferred := variable.encoding.get("preferred_chunks")):
-        return _grown(dict.fromkeys(variable.dims, 1), variable.sizes, _SHORTEST_READ)
-    return {dim: min(preferred.get(dim, 1), size) for dim, size in variable.sizes.items()}
-
-
-def _grown(chunk: Mapping[Hashable, int], sizes: Mapping[Hashable, int], max_values: int) -> Sizes:
-    """The largest multiple of a chunk that fits, last dims first, so that reads are long runs."""
-    grown = dict(chunk)
-    for dim in reversed(list(sizes)):
-        grown[dim] = min(sizes[dim], grown[dim] * max(1, max_values // math.prod(grown.values())))
-    return grown
 
 
 def _regrouped(variable: Variable, slab: Sizes, spool: Spool) -> Variable:
@@ -113,7 +95,7 @@ def _regrouped(variable: Variable, slab: Sizes, spool: Spool) -> Variable:
     blocks = zip(starts, array.to_delayed().flat, strict=True)
     pieces = delayed(list)([delayed(Spool.write)(spool, start, block) for start, block in blocks])
     sides = tuple(slab[dim] for dim in variable.dims)
-    chunks = dask.array.core.normalize_chunks(sides, array.shape)
+    chunks = dask.array.empty(array.shape, chunks=sides).chunks
     meta = np.empty((0,) * array.ndim, array.dtype)
     slabs = dask.array.map_blocks(
         _read_slab, spool, pieces, chunks=chunks, dtype=array.dtype, meta=meta

@@ -1,33 +1,26 @@
-"""Open netCDF files and Zarr stores, lazily, or say why not."""
+"""Open netCDF files and Zarr stores lazily, with xarray's engines, or say why not."""
 
 import contextlib
-import errno
 import os
 import re
+import sys
 import zipfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from importlib.util import find_spec
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-import numpy as np
 import xarray as xr
 
-from mcmcdiag.engine.arrays import AnyArray
-from mcmcdiag.readers.heaps import refuse_endless_heap
+from mcmcdiag.readers.stores import decoded_groups
 from mcmcdiag.readers.walkers import walker_groups
-from mcmcdiag.run.lazy import BoxArray, decoded
-from mcmcdiag.run.source import (
-    POSTERIOR,
-    ROOT,
-    LazyGroups,
-    NotYetReadable,
-    PathLike,
-    Source,
-    Variable,
-)
+from mcmcdiag.run.source import POSTERIOR, ROOT, LazyGroups, NotYetReadable, PathLike, Source
+
+type _Opened = tuple[list[str], Callable[[str], xr.Dataset], Callable[[], None]]
+"""The names of the groups, a way to open one, and a way to close the file."""
 
 _ZARR_MARKERS = ("zarr.json", ".zgroup")
+_HDF5, _NETCDF3, _ZIP = b"\x89HDF", b"CDF", b"PK"
 
 
 def as_path(path: PathLike) -> Path:
@@ -57,6 +50,18 @@ def is_zarr_folder(path: Path) -> bool:
     return any((path / marker).exists() for marker in _ZARR_MARKERS)
 
 
+def has_groups(path: Path) -> bool:
+    """Whether a path is netCDF-4, or Zarr in a folder or a zip file."""
+    return is_zarr_folder(path) or _signature(path).startswith((_HDF5, _ZIP))
+
+
+def _signature(path: Path) -> bytes:
+    if not path.is_file():
+        return b""
+    with path.open("rb") as file:
+        return file.read(4)
+
+
 def open_file(path: Path) -> Source:
     """Every group of a file or store, as it is now."""
     refuse_missing(path)
@@ -65,38 +70,13 @@ def open_file(path: Path) -> Source:
             f"Cannot read {path}: it is not a Zarr store or a folder of Stan's CSV files."
         )
     with _explained(path):
-        names, open_group, close = _reader(path)(path)
-
-    def open_explained(name: str) -> xr.Dataset:
-        with _explained(path):
-            return open_group(name)
-
-    groups = LazyGroups(names, open_explained)
+        names, open_group, close = _open(Path(os.path.abspath(path)))
+    groups = LazyGroups(names, _explained(path)(open_group))
     return Source(groups, str(path), files=(path,), on_disk=True, close=close)
-
-
-_Opened = tuple[list[str], Callable[[str], xr.Dataset], Callable[[], None]]
 
 
 class _NotReadable(ValueError):
     """A cause that is known, and is not damage."""
-
-
-def _reader(path: Path) -> Callable[[Path], _Opened]:
-    if path.is_dir():
-        return _zarr
-    with path.open("rb") as file:
-        start = file.read(256)
-    if start.startswith(b"CDF"):
-        return _netcdf3
-    if start.startswith(b"PK"):
-        return _zarr
-    if b"\0" not in start or start.startswith((b"\xff\xfe", b"\xfe\xff", b"\x1f\x8b")):
-        raise _NotReadable(
-            "it is neither netCDF nor CmdStan's CSV. Read other text with pandas, and pass the "
-            "DataFrame, with a column 'chain'"
-        )
-    return _netcdf4
 
 
 @contextlib.contextmanager
@@ -107,44 +87,78 @@ def _explained(path: Path) -> Iterator[None]:
         raise ValueError(f"Cannot read {path}: {error}.") from None
     except PermissionError as error:
         raise PermissionError(f"Cannot read {path}: permission denied.") from error
+    except BlockingIOError as error:
+        raise BlockingIOError(
+            f"Cannot read {path}: it is locked by a program that is writing it. Wait for that "
+            "to finish, or close the file there."
+        ) from error
     except ImportError, MemoryError:
         raise
     except Exception as error:  # the libraries raise every kind on damaged bytes
         cause = str(error).strip().partition("\n")[0]
-        is_busy = getattr(error, "errno", None) == errno.EAGAIN
-        if is_busy or re.search("lock file|open for write", cause):
-            raise BlockingIOError(
-                f"Cannot read {path}: it is locked by a program that is writing it. Wait for that "
-                "to finish, or close the file there."
-            ) from error
         kind = "Zarr store" if path.is_dir() else "netCDF file"
         raise NotYetReadable(
             f"Cannot read {path}: it is damaged, or not a {kind} ({cause})."
         ) from error
 
 
+def _open(path: Path) -> _Opened:
+    signature = _signature(path)
+    if signature == _HDF5:
+        return _netcdf4(path)
+    if signature.startswith(_NETCDF3):
+        # SciPy wherever it will do, as the netCDF library pads a truncated file with zeros.
+        stores: Any = xr.backends
+        is_64_bit = signature.endswith(b"\5")
+        store = (stores.NetCDF4DataStore.open if is_64_bit else stores.ScipyDataStore)(str(path))
+        return [ROOT], decoded_groups(lambda name: store, str(path)), store.close
+    if path.is_dir() or signature.startswith(_ZIP):
+        return _zarr(path)
+    raise _NotReadable(
+        "it is neither netCDF nor CmdStan's CSV. Read other text with pandas, and pass the "
+        "DataFrame, with a column 'chain'"
+    )
+
+
 def _netcdf4(path: Path) -> _Opened:
-    from mcmcdiag.readers.netcdf import NetCDF
+    manager = xr.backends.CachingFileManager(_unshared, path)
+    with manager.acquire_context() as file:
+        names = [ROOT, *_groups_below(file)]
+        for name in names[1:] if POSTERIOR not in names else []:
+            if "nwalkers" in file[name].attrs:  # emcee's backend
+                steps = slice(file[name].attrs["iteration"])
+                groups = walker_groups(file[name]["chain"][steps], file[name]["log_prob"][steps])
+                return list(groups), groups.__getitem__, manager.close
+    stores: Any = xr.backends
+    open_group = decoded_groups(lambda name: stores.H5NetCDFStore(manager, name, "r"), str(path))
+    return names, open_group, manager.close
 
-    refuse_endless_heap(path)
-    file = NetCDF(path)
-    for name, members in file.datasets.items():
-        if POSTERIOR not in file.datasets and "nwalkers" in file.attrs[name]:  # emcee's backend
-            with contextlib.closing(file.file):
-                steps = slice(file.attrs[name]["iteration"])
-                groups = walker_groups(members["chain"][steps], members["log_prob"][steps])
-            return list(groups), groups.__getitem__, file.file.close
-    return list(file.datasets), file.group, file.file.close
+
+def _unshared(path: Path) -> Any:
+    """Open netCDF-4 through a file object, which HDF5 and xarray share with no other handle.
+
+    Handles opened by path are shared. They crash on threads, and miss that a file was replaced.
+    """
+    import h5netcdf
+
+    with contextlib.ExitStack() as stack:
+        stream = stack.enter_context(path.open("rb", buffering=0))
+        if sys.platform != "win32":  # where a writer's lock stops the reading by itself
+            import fcntl
+
+            # The lock is not held, as a writer empties the file before it asks for one.
+            fcntl.flock(stream, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            fcntl.flock(stream, fcntl.LOCK_UN)
+        file = h5netcdf.File(stream, phony_dims="access", decode_vlen_strings=True)
+        stack.callback(file.close)
+        file.close = stack.pop_all().close  # h5netcdf would leave the stream open
+    return file
 
 
-def _netcdf3(path: Path) -> _Opened:
-    with path.open("rb") as file:
-        is_64_bit = file.read(4)[3:] == b"\5"
-    # SciPy wherever it will do, as the netCDF library pads a truncated file with zeros.
-    backends: Any = xr.backends
-    store = (backends.NetCDF4DataStore.open if is_64_bit else backends.ScipyDataStore)(str(path))
-    variables, attrs = store.load()
-    return [ROOT], lambda name: decoded(variables, attrs, os.path.abspath(path)), store.close
+def _groups_below(parent: Any) -> Iterator[str]:
+    for group in parent.groups.values():
+        yield group.name.removeprefix("/")
+        yield from _groups_below(group)
 
 
 def _zarr(path: Path) -> _Opened:
@@ -155,7 +169,6 @@ def _zarr(path: Path) -> _Opened:
     from zarr.storage import LocalStore, ZipStore
 
     # A store and not a name, which would be parsed as a URL.
-    path = Path(os.path.abspath(path))
     if path.is_dir():
         return open_zarr(LocalStore(path, read_only=True), "", str(path))
     with zipfile.ZipFile(path) as archive:
@@ -164,29 +177,7 @@ def _zarr(path: Path) -> _Opened:
         raise _NotReadable(
             "it is a zip file with no Zarr store. For .npz, pass dict(numpy.load(path))"
         )
-    return open_zarr(ZipStore(path, mode="r"), "/".join(sorted(tops, key=len)[0]), str(path))
-
-
-class _Guarded(BoxArray):
-    """Zarr's codecs raise every kind of error on a damaged chunk, and name no file."""
-
-    def __init__(self, variable: Variable, name: str) -> None:
-        self._variable, self._name = variable, name
-        self.shape, self.dtype = variable.shape, variable.dtype
-
-    @classmethod
-    def of(cls, variable: Variable, name: str) -> Variable:
-        return xr.Variable(
-            variable.dims, cls(variable, name).lazily(), variable.attrs, variable.encoding
-        )
-
-    def read(self, box: Sequence[slice]) -> AnyArray:
-        try:
-            return np.asarray(self._variable[tuple(box)].values)
-        except OSError, MemoryError:
-            raise
-        except Exception as error:
-            raise NotYetReadable(f"Cannot read {self._name}: it is damaged ({error}).") from error
+    return open_zarr(ZipStore(path, mode="r"), "/".join(min(tops, key=len)), str(path))
 
 
 def open_zarr(store: Any, top: str, source: str) -> _Opened:
@@ -196,29 +187,9 @@ def open_zarr(store: Any, top: str, source: str) -> _Opened:
     root = zarr.open_group(store, mode="r", path=top, use_consolidated=False)
     members = root.members(max_depth=None)
     names = [ROOT, *sorted(name for name, member in members if isinstance(member, zarr.Group))]
-    backends: Any = xr.backends
 
-    def open_group(name: str) -> xr.Dataset:
+    def open_store(name: str) -> Any:
         place = f"{top}/{name}".strip("/")
-        opened = backends.ZarrStore.open_group(store, group=place, consolidated=False)
-        variables, attrs = opened.load()
-        for key, variable in variables.items():
-            if root.metadata.zarr_format > 2:  # which only the latest xarray records
-                variable.encoding["fill_value"] = opened.members[key].fill_value
-            # Zarr 2 has one field for "missing" and for "not written", and zero is its default.
-            elif variable.attrs.get("_FillValue") == 0:
-                variable.encoding["fill_value"] = variable.attrs.pop("_FillValue")
-        guarded = {
-            key: _Guarded.of(variable, f"{source}/{place}/{key}")
-            for key, variable in variables.items()
-        }
-        group = decoded(guarded, attrs, source)
-        if name == ROOT:
-            return group
-        above = open_group(name.rpartition("/")[0] or ROOT).coords
-        shared = {
-            dim: above[dim].variable for dim in group.sizes if dim in above and dim not in group
-        }
-        return group.assign_coords({d: v for d, v in shared.items() if len(v) == group.sizes[d]})
+        return xr.backends.ZarrStore.open_group(store, group=place, consolidated=False)
 
-    return names, open_group, store.close
+    return names, decoded_groups(open_store, source), store.close

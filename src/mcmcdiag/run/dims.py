@@ -33,6 +33,16 @@ def chain_and_draw(dataset: xr.Dataset, sample_dims: Dims) -> SampleDims:
     return dims[0], dims[1]
 
 
+def refuse_repeated_dims(dataset: xr.Dataset, dims: SampleDims) -> None:
+    """A file can hold a matrix whose rows and columns are one dim, but xarray cannot index it."""
+    for name, variable in dataset.variables.items():
+        if dims[1] in variable.dims and len(set(variable.dims)) < variable.ndim:
+            raise ValueError(
+                f"{name!r} uses a dim twice: {variable.dims}. Give each of its axes a dim of its "
+                "own, or drop it."
+            )
+
+
 def selected(dataset: xr.Dataset, coords: Coords, dims: SampleDims) -> xr.Dataset:
     """As ``sel``, except that the sample dims stay dims."""
     if not coords:

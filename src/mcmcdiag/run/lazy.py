@@ -1,19 +1,27 @@
-"""Hand xarray arrays that are read when indexed, and have it decode them."""
+"""Arrays that are read when they are indexed, and the boxes in which to read them."""
 
+import itertools
+import math
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import xarray as xr
-from xarray.backends import AbstractDataStore, BackendArray, StoreBackendEntrypoint
+from xarray.backends import BackendArray
+
+# Not public, though xarray's guide to writing a backend uses it. No other module may.
 from xarray.core import indexing
 
 from mcmcdiag.engine.arrays import AnyArray
 from mcmcdiag.run.source import Variable
 
+type Sizes = dict[Hashable, int]
+type Box = dict[Hashable, slice]
+
 SMALL_BYTES = 64 * 2**20
 """Draws up to this size are read at once."""
+_SHORTEST_READ = 256
+"""In values. Reading less from a contiguous file costs no less."""
 
 
 class BoxArray(BackendArray):
@@ -48,32 +56,35 @@ class BoxArray(BackendArray):
         return read[*within, ...]
 
 
-def decoded(variables: Mapping[str, Variable], attrs: Mapping[str, Any], source: str) -> xr.Dataset:
-    """By the CF conventions. No values are read, not even the labels."""
-
-    class Store(AbstractDataStore):
-        def load(self) -> Any:
-            return variables, attrs
-
-    group = xr.open_dataset(
-        Store(),
-        engine=StoreBackendEntrypoint,
-        create_default_indexes=False,
-        decode_times=_DatesWherePossible(),
-        # Draws whose units are "days" are numbers.
-        decode_timedelta=xr.coders.CFTimedeltaCoder(decode_via_units=False),
+def is_unread(variable: Variable) -> bool:
+    """xarray does not say. But two slices of an array in memory share it, and two reads do not."""
+    corner = (slice(1),) * variable.ndim
+    return bool(variable.chunks) or not np.shares_memory(
+        variable[corner].values, variable[corner].values
     )
-    group.set_close(None)
-    for encoding in (group.encoding, *(variable.encoding for variable in group.variables.values())):
-        encoding["source"] = source
-    return group
 
 
-class _DatesWherePossible(xr.coders.CFDatetimeCoder):
-    """Units such as "days since treatment" leave a number, and do not spoil the whole file."""
+def stored_chunks(variable: Variable) -> Sizes:
+    """The size along each dim of what must be read to get one value."""
+    if variable.chunks:
+        return {dim: max(sizes) for dim, sizes in variable.chunksizes.items()}
+    if not (preferred := variable.encoding.get("preferred_chunks")):
+        return grown(dict.fromkeys(variable.dims, 1), variable.sizes, _SHORTEST_READ)
+    return {dim: min(preferred.get(dim, 1), size) for dim, size in variable.sizes.items()}
 
-    def decode(self, variable: Any, name: Any = None) -> Any:
-        try:
-            return super().decode(variable, name)
-        except ValueError:
-            return variable
+
+def grown(chunk: Mapping[Hashable, int], sizes: Mapping[Hashable, int], max_values: int) -> Sizes:
+    """The largest multiple of a chunk that fits, last dims first, so that reads are long runs."""
+    shape = dict(chunk)
+    for dim in reversed(list(sizes)):
+        shape[dim] = min(sizes[dim], shape[dim] * max(1, max_values // math.prod(shape.values())))
+    return shape
+
+
+def boxes(variable: Variable, shape: Sizes) -> Iterator[Box]:
+    """The variable, tiled."""
+    sides = (
+        [slice(start, min(start + shape[dim], size)) for start in range(0, size, shape[dim])]
+        for dim, size in variable.sizes.items()
+    )
+    return (dict(zip(variable.dims, box, strict=True)) for box in itertools.product(*sides))

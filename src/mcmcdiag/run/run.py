@@ -17,8 +17,16 @@ from mcmcdiag.arguments import listed
 from mcmcdiag.engine.arrays import Floats, Integers
 from mcmcdiag.engine.blocks import MAX_DRAWS_PER_CELL
 from mcmcdiag.run import statistics
-from mcmcdiag.run.dims import Coords, Dims, SampleDims, chain_and_draw, selected, with_sample_dims
-from mcmcdiag.run.lazy import SMALL_BYTES
+from mcmcdiag.run.dims import (
+    Coords,
+    Dims,
+    SampleDims,
+    chain_and_draw,
+    refuse_repeated_dims,
+    selected,
+    with_sample_dims,
+)
+from mcmcdiag.run.lazy import SMALL_BYTES, is_unread
 from mcmcdiag.run.order import disorder
 from mcmcdiag.run.padding import finished_draws, with_unwritten_as_nan
 from mcmcdiag.run.sampler import Sampler
@@ -36,6 +44,7 @@ from mcmcdiag.run.source import (
     as_tree,
     indexed,
 )
+from mcmcdiag.run.spool import detached
 from mcmcdiag.run.statistics import STAN_STATISTICS
 
 _STATISTICS_GROUPS = {
@@ -65,7 +74,9 @@ class Run:
         if n_chains * n_draws > MAX_DRAWS_PER_CELL and not coords:
             raise _too_many(n_chains, n_draws)
         self._groups = self._without_warmup(source.groups)
-        self._whole = _as_numbers(with_sample_dims(self._groups[self.group], dims), dims)
+        refuse_repeated_dims(draws, dims)
+        draws = _in_fixed_order(self._groups[self.group])
+        self._whole = _as_numbers(with_sample_dims(draws, dims), dims)
         self.draws = selected(self._whole, coords, dims)
         """With a chain dim and a draw dim, at the selected coordinates."""
         self.n_chains, self.n_draws = (self.draws.sizes[dim] for dim in dims)
@@ -94,7 +105,7 @@ class Run:
     @cached_property
     def _recorded(self) -> xr.Dataset:
         if self._statistics_group:
-            return self._groups[self._statistics_group]
+            return _in_fixed_order(self._groups[self._statistics_group])
         return self._whole[self.statistic_columns] if self.statistic_columns else xr.Dataset()
 
     @cached_property
@@ -180,11 +191,7 @@ class Run:
 
     def is_on_disk(self, variable: Variable) -> bool:
         """Whether a variable of the draws is read when it is indexed."""
-        if self._source.on_disk is not None:
-            return self._source.on_disk
-        # xarray does not say. But two slices of an array in memory share it, and two reads do not.
-        corner = (slice(1),) * variable.ndim
-        return not np.shares_memory(variable[corner].data, variable[corner].data)
+        return is_unread(variable) if self._source.on_disk is None else self._source.on_disk
 
     # Where it came from
 
@@ -216,19 +223,18 @@ class Run:
     ) -> Any:
         """The input, or a DataTree, with `change` made to the draws and each group beside them.
 
-        Small files are read and closed. Large ones stay open until the result is closed or dropped.
+        The result does not read from the files behind it, so it can be written over them.
         """
         groups = dict(self._groups) | {self.group: self._whole}
         for path, group in groups.items():
             if path == (self._parent or ROOT) or path.rpartition("/")[0] == self._parent:
                 groups[path] = change(path.rpartition("/")[2], group)
-        if not self.is_fresh:
-            return as_tree(groups) if tree else self._source.restore(groups)
-        result = as_tree(groups)
-        result.encoding = dict(self._source.groups[self.group].encoding)
-        if result.nbytes <= SMALL_BYTES:
-            return result.load()
-        result.set_close(self.keep_open())
+        if self.files or self._source.on_disk:
+            is_large = sum(group.nbytes for group in groups.values()) > SMALL_BYTES
+            groups = {path: _detached(group, is_large) for path, group in groups.items()}
+        result = as_tree(groups) if tree or self.is_fresh else self._source.restore(groups)
+        if self.is_fresh:
+            result.encoding = dict(self._source.groups[self.group].encoding)
         return result
 
     def cut(self, change: Callable[[str, xr.Dataset], xr.Dataset]) -> Run:
@@ -239,14 +245,21 @@ class Run:
         source = replace(self._source, groups=ChainMap(groups, self._groups), home=ROOT)  # type: ignore[arg-type]
         return Run(source, self.group, self.sample_dims, self._coords)
 
-    def keep_open(self) -> Callable[[], None]:
-        """Hand the file over to lazy data. Returns the way to close it."""
-        close, self._source = self._source.close, replace(self._source, close=lambda: None)
-        return close
-
     def close(self) -> None:
         """Close the file, if this call opened one."""
         self._source.close()
+
+
+def _in_fixed_order(group: xr.Dataset) -> xr.Dataset:
+    """Zarr lists its arrays in another order each time, so those go by name."""
+    if not any("compressors" in variable.encoding for variable in group.variables.values()):
+        return group
+    return group[sorted(group.variables, key=str)]
+
+
+def _detached(group: xr.Dataset, is_large: bool) -> xr.Dataset:
+    names = [name for name in group.variables if name not in group.xindexes]
+    return group.assign({n: detached(group.variables[n], is_large=is_large) for n in names})
 
 
 def _too_many(n_chains: int, n_draws: int) -> ValueError:

@@ -13,8 +13,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mcmcdiag.engine.arrays import AnyArray
+from mcmcdiag.run import lazy
+from mcmcdiag.run.source import Variable
 
 _REMOVAL_ATTEMPTS = 100
+_VALUES_PER_PIECE = 4_000_000
 
 
 class Piece(NamedTuple):
@@ -68,6 +71,36 @@ class Spool:
             if all(side.start < side.stop for side in inside):
                 block = np.moveaxis(np.load(self.folder / file, mmap_mode="r"), (-2, -1), (0, 1))
                 out[*outside] = block[*inside, ... if last is None else last]
+
+
+def detached(variable: Variable, *, is_large: bool) -> Variable:
+    """A variable that no longer needs its file, so that it can be written over that file.
+
+    It is held in memory, or in a spool if it belongs to data that `is_large`.
+    """
+    is_worth_spooling = is_large and variable.ndim > 1 and variable.size > 0
+    if not (is_worth_spooling and variable.dtype.kind in "biuf"):
+        return variable.compute()
+    if not lazy.is_unread(variable):
+        return variable
+    copy = variable.copy(deep=False, data=_Copy(variable).lazily())
+    copy.encoding.pop("preferred_chunks", None)
+    return copy.chunk(variable.chunksizes, name=uuid.uuid4().hex) if variable.chunks else copy
+
+
+class _Copy(lazy.BoxArray):
+    def __init__(self, variable: Variable) -> None:
+        self.shape, self.dtype, self._spool = variable.shape, variable.dtype, Spool()
+        shape = lazy.grown(lazy.stored_chunks(variable), variable.sizes, _VALUES_PER_PIECE)
+        self._pieces = [
+            self._spool.write([side.start for side in box.values()], variable.isel(box).values)
+            for box in lazy.boxes(variable, shape)
+        ]
+
+    def read(self, box: Sequence[slice]) -> AnyArray:
+        out = np.empty([side.stop - side.start for side in box], self.dtype)
+        self._spool.read(self._pieces, box, out)
+        return out
 
 
 def _remove(folder: Path, owner: int) -> None:

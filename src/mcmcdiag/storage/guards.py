@@ -2,10 +2,11 @@
 
 import contextlib
 import os
+import stat
 from pathlib import Path
 
 from mcmcdiag.arguments import listed
-from mcmcdiag.readers.files import is_zarr_folder
+from mcmcdiag.readers.files import is_zarr_folder, refuse_missing
 from mcmcdiag.run.source import POSTERIOR, ROOT, Groups
 from mcmcdiag.storage import layout
 
@@ -26,19 +27,25 @@ def refuse_foreign_file(path: Path) -> None:
     with contextlib.suppress(ValueError, ImportError), layout.opened(path) as groups:
         if path.is_file() and layout.is_diagnostics_file(groups):
             root = groups[ROOT]
-            added = [
-                *groups.keys() - {ROOT, *layout.GROUPS},
-                *root.variables,
-                *root.attrs.keys() - layout.ROOT_ATTRS,
-            ]
-            _refuse_additions(path, [*map(str, added), *layout.additions(groups)])
+            others = groups.keys() - {ROOT, *layout.GROUPS}
+            added = [*others, *root.variables, *root.attrs.keys() - layout.ROOT_ATTRS]
+            _refuse_additions(path, groups, list(map(str, added)))
             return
     raise FileExistsError(
         f"{path} exists and is not a diagnostics file, so it was left alone. Choose another path."
     )
 
 
-def _refuse_additions(path: Path, added: list[str]) -> None:
+def _refuse_additions(path: Path, groups: Groups, added: list[str]) -> None:
+    """A new save would wipe out whatever the user has added to the two groups."""
+    added += [name for name in groups if name.partition("/")[0] in set(layout.GROUPS) - {name}]
+    ours = [groups[name] for name in layout.GROUPS if name in groups]
+    for group in ours:
+        added += [name for name in group.attrs if name not in layout.ATTRIBUTES]
+        methods = {name: group.variables[name].attrs.get("method") for name in group.data_vars}
+        added += [str(name) for name, method in methods.items() if method != "summary"]
+    if len(ours) == 2 and ours[0].attrs.get("created_at") == ours[1].attrs.get("created_at"):
+        added += map(str, ours[0].variables.keys() ^ ours[1].variables.keys())
     if added:
         raise FileExistsError(
             f"The diagnostics in {path} hold {listed(dict.fromkeys(added), 5)}, which mcmcdiag did "
@@ -48,11 +55,12 @@ def _refuse_additions(path: Path, added: list[str]) -> None:
 
 def refuse_unfit_host(path: Path, group: str) -> None:
     """Embedding needs a writable file with groups, in which the two names are free or ours."""
+    refuse_missing(path)
     if not os.access(path, os.W_OK):
         raise PermissionError(f"Cannot embed in {path}: it is read-only.")
     if not is_zarr_folder(path):
-        _refuse_other_kinds(path)
         refuse_while_written(path)
+        _refuse_other_kinds(path)
     with layout.opened(path) as groups:
         if not layout.is_main_group(groups, group):
             raise ValueError(
@@ -60,7 +68,7 @@ def refuse_unfit_host(path: Path, group: str) -> None:
                 f"{group!r}. Save them beside it instead."
             )
         _refuse_taken_names(path, groups)
-        _refuse_additions(path, layout.additions(groups))
+        _refuse_additions(path, groups, [])
 
 
 def _refuse_other_kinds(path: Path) -> None:
@@ -68,7 +76,7 @@ def _refuse_other_kinds(path: Path) -> None:
 
     why = "netCDF-3, CSV and zip files have no room for groups"
     if path.is_file() and h5py.is_hdf5(path):
-        with h5py.File(path) as file:
+        with path.open("rb") as stream, h5py.File(stream) as file:
             walkers = ("nwalkers" in member.attrs for member in file.values())
             if "_nc3_strict" in file.attrs:
                 why = "NETCDF4_CLASSIC has no groups"
@@ -91,17 +99,15 @@ def _refuse_taken_names(path: Path, groups: Groups) -> None:
 
 
 def refuse_while_written(path: Path) -> None:
-    """A writer would go on writing to the file that was replaced. HDF5's own locks may be off."""
-    import psutil
+    """A writer would go on writing to the file that was replaced.
 
+    Opening a file finds a writer's lock. Clusters often turn those off, so ask Linux as well.
+    """
     name = str(path.resolve())
-    for process in psutil.process_iter():
-        with contextlib.suppress(psutil.Error):
-            for file in process.open_files():
-                # Only Linux tells the mode. Elsewhere, any other process may be a writer.
-                usual = "r" if process.pid == os.getpid() else "w"
-                if file.path == name and getattr(file, "mode", usual) != "r":
-                    raise BlockingIOError(
-                        f"Cannot embed in {path}: process {process.pid} has it open for writing. "
-                        "Wait for that to finish, or save beside it instead."
-                    )
+    for handle in Path("/proc").glob("[0-9]*/fd/*"):
+        with contextlib.suppress(FileNotFoundError, PermissionError, ProcessLookupError):
+            if os.readlink(handle) == name and handle.lstat().st_mode & stat.S_IWUSR:
+                raise BlockingIOError(
+                    f"Cannot embed in {path}: process {handle.parts[2]} has it open for writing. "
+                    "Wait for that to finish, or save beside it instead."
+                )

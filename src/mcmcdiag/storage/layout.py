@@ -1,9 +1,11 @@
 """The saved format's names, and where a posterior's diagnostics go."""
 
 import contextlib
+import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from mcmcdiag.readers.files import open_file
 from mcmcdiag.run.source import POSTERIOR, ROOT, Groups
@@ -28,7 +30,7 @@ ATTRIBUTES = {
     *("source_group", "source_file", "source_files", "source_folder"),
     *("source_fingerprint", "source_full_fingerprint", "source_state"),
 }
-"""All that a save may put on its groups."""
+"""All that a save by any release may put on its groups."""
 
 
 @contextlib.contextmanager
@@ -41,31 +43,42 @@ def opened(path: Path) -> Iterator[Groups]:
 def beside(files: Sequence[Path], *qualifiers: str) -> Path:
     """``fit.nc`` has its diagnostics in ``fit.diagnostics.nc``, as have ``fit_1.csv`` and the rest.
 
-    If ``fit.nc`` has taken that name, ``fit.zarr`` gets ``fit.zarr.diagnostics.nc``.
+    If another fit has taken that name, a fuller one is used, such as ``fit.zarr.diagnostics.nc``.
     """
+    names = _names(files, qualifiers)
+    free = [path for path in names if not _is_anothers(path, files, qualifiers)]
+    if not free:
+        raise FileExistsError(f"{names[0]} holds another fit's diagnostics. Choose another path.")
+    return next(filter(Path.exists, reversed(free)), free[0])
+
+
+def _names(files: Sequence[Path], qualifiers: Sequence[str]) -> list[Path]:
     first = files[0] if files[0].name not in ("", "..") else files[0].resolve()
-    stem = first.stem if first.suffix.lower() in POSTERIOR_SUFFIXES else first.name
-    full_name = first.name
+    stems = [first.stem] if first.suffix.lower() in POSTERIOR_SUFFIXES else []
     if len(files) > 1:
-        shared = os.path.commonprefix([file.name for file in files])  # noqa: RUF071 (names, not paths)
-        stem = shared.rstrip("-_.") or "fit"
-        full_name = f"{stem}.csv"
-    usual, in_full = (
-        first.with_name(".".join([name, *qualifiers, SUFFIX])) for name in (stem, full_name)
-    )
-    is_taken = _belongs_to_another(usual, first) or (len(files) > 1 and namesake(usual) is not None)
-    return in_full if in_full.exists() or is_taken else usual
+        shared = os.path.commonprefix([file.name for file in files])  # noqa: RUF071 (not paths)
+        stems = [stem := shared.rstrip("-_.") or "fit", f"{stem}.csv"]
+    return [first.with_name(".".join([stem, *qualifiers, SUFFIX])) for stem in (*stems, first.name)]
 
 
-def _belongs_to_another(saved: Path, posterior: Path) -> bool:
-    with contextlib.suppress(OSError, ValueError, KeyError), opened(saved) as groups:
-        owner = posterior.with_name(groups[VALUES].attrs["source_file"])
+def _is_anothers(saved: Path, files: Sequence[Path], qualifiers: Sequence[str]) -> bool:
+    """Whether a diagnostics file is named after other draws, and those are still there."""
+    with contextlib.suppress(OSError, ValueError, LookupError), opened(saved) as groups:
+        owners = recorded_files(groups[VALUES].attrs, saved)
         return (
-            owner.suffix != posterior.suffix
-            and owner.exists()
-            and saved.name.startswith(owner.stem.rstrip("-_.0123456789"))
+            any(map(Path.exists, owners))
+            and set(map(Path.resolve, owners)).isdisjoint(map(Path.resolve, files))
+            and saved.name in (path.name for path in _names(owners, qualifiers))
         )
     return False
+
+
+def recorded_files(attrs: Mapping[Any, Any], saved: Path) -> list[Path]:
+    """Where a diagnostics file says that its draws are."""
+    if "source_file" not in attrs:
+        return []
+    names = json.loads(attrs.get("source_files", "[]")) or [attrs["source_file"]]
+    return [saved.parent / str(attrs.get("source_folder", "")) / str(name) for name in names]
 
 
 def namesake(saved: Path) -> Path | None:
@@ -91,19 +104,3 @@ def is_main_group(groups: Groups, group: str) -> bool:
 def is_diagnostics_file(groups: Groups) -> bool:
     """Whether mcmcdiag made the file."""
     return ROOT in groups and FORMAT_ATTRIBUTE in groups[ROOT].attrs
-
-
-def additions(groups: Groups) -> list[str]:
-    """What the user has added to the two groups, which a new save would wipe out."""
-    added = [name for name in groups if name.startswith(tuple(f"{group}/" for group in GROUPS))]
-    ours = [groups[name] for name in GROUPS if name in groups]
-    for group in ours:
-        added += [name for name in group.attrs if name not in ATTRIBUTES]
-        added += [
-            str(name)
-            for name in group.data_vars
-            if group.variables[name].attrs.get("method") != "summary"
-        ]
-    if len(ours) == 2 and ours[0].attrs.get("created_at") == ours[1].attrs.get("created_at"):
-        added += map(str, ours[0].variables.keys() ^ ours[1].variables.keys())
-    return list(dict.fromkeys(added))

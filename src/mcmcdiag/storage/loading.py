@@ -1,7 +1,6 @@
 """Load saved diagnostics, but only while they describe the draws."""
 
 import contextlib
-import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,13 +8,11 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from mcmcdiag.engine.conventions import PAPER
-from mcmcdiag.estimators import summary
-from mcmcdiag.labelled.apply import apply
-from mcmcdiag.labelled.selection import Posterior, Selection
+from mcmcdiag.labelled.selection import Selection
 from mcmcdiag.readers import stan
+from mcmcdiag.readers.files import has_groups, refuse_missing
 from mcmcdiag.run.source import ROOT, Groups, as_tree
-from mcmcdiag.storage import fingerprint, layout
+from mcmcdiag.storage import fingerprint, first_release, layout
 
 _MAX_EXPANSION = 1000
 """What deflate can achieve."""
@@ -29,7 +26,7 @@ class StaleDiagnosticsError(ValueError):
 def is_saved(path: Path) -> bool:
     """Whether a path is a diagnostics file."""
     with contextlib.suppress(OSError, ValueError, ImportError):
-        if path.is_file():
+        if path.is_file() and has_groups(path):
             with layout.opened(path) as groups:
                 return layout.VALUES in groups and layout.is_diagnostics_file(groups)
     return False
@@ -37,9 +34,9 @@ def is_saved(path: Path) -> bool:
 
 def load(paths: Sequence[Path]) -> xr.DataTree:
     """From a diagnostics file, or for a posterior."""
-    if len(paths) > 1 or stan.is_output(paths[0]):
-        return _for_posterior(stan.files_of(paths), {ROOT: xr.Dataset()}, None)
-    (path,) = paths
+    refuse_missing(path := paths[0])
+    if len(paths) > 1 or not has_groups(path):
+        return _for_posterior(stan.files_of(paths) or [path], {ROOT: xr.Dataset()}, None)
     with layout.opened(path) as groups:
         saved = _saved_in(groups, path)
         if not layout.is_diagnostics_file(groups):
@@ -60,18 +57,13 @@ def load(paths: Sequence[Path]) -> xr.DataTree:
 
 def _sources(path: Path, attrs: Mapping[Any, Any]) -> list[list[Path]]:
     """Where the draws were, and the namesake: the two files may have been renamed together."""
-    sources = []
-    if attrs["scope"] != "other" and "source_file" in attrs:
-        names = json.loads(attrs.get("source_files", "[]")) or [attrs["source_file"]]
-        folder = path.parent / str(attrs.get("source_folder", ""))
-        sources.append([folder / str(name) for name in names])
-    if (attrs["scope"] == "whole" or sources) and (namesake := layout.namesake(path)):
-        is_new = not sources or (
-            sources[0][0].suffix == namesake.suffix
-            and sources[0][0].resolve() != namesake.resolve()
-        )
-        sources += [[namesake]] * is_new
-    return sources
+    recorded = layout.recorded_files(attrs, path) if attrs["scope"] != "other" else []
+    namesake = layout.namesake(path)
+    if not recorded:
+        return [[namesake]] if namesake and attrs["scope"] == "whole" else []
+    if namesake and namesake.suffix == recorded[0].suffix and namesake != recorded[0]:
+        return [recorded, [namesake]]
+    return [recorded]
 
 
 def _for_posterior(files: list[Path], groups: Groups, embedded: xr.DataTree | None) -> xr.DataTree:
@@ -98,19 +90,14 @@ def _for_posterior(files: list[Path], groups: Groups, embedded: xr.DataTree | No
 
 
 def _describes(saved: xr.DataTree, files: list[Path]) -> bool:
-    """Large files that no one has touched are taken on trust. All others are read."""
     attrs = saved[layout.VALUES].attrs
-    if "source_state" in attrs and fingerprint.can_go_by_state(files):
-        now = fingerprint.state(files), fingerprint.embedded_state(files[0].stat())
-        if attrs["source_state"] in now:
-            return True
     selection = Selection(
         group=attrs["source_group"], sample_dims=(attrs["chain_dim"], attrs["draw_dim"])
     )
     try:
         with selection.open(files) as posterior:
             if "full_fingerprint" not in attrs:
-                return _describes_by_means(saved, posterior)
+                return first_release.describes(saved[layout.VALUES].to_dataset(), posterior)
             hashes = fingerprint.hashes_of(posterior)
             if recorded := attrs.get("source_full_fingerprint"):
                 # Statistics that were dropped from the file contradict nothing.
@@ -118,23 +105,6 @@ def _describes(saved: xr.DataTree, files: list[Path]) -> bool:
             return str(attrs["full_fingerprint"]) == fingerprint.full_fingerprint(posterior, hashes)
     except ValueError:
         return False
-
-
-def _describes_by_means(saved: xr.DataTree, posterior: Posterior) -> bool:
-    """Where only three draws a chain were fingerprinted, the saved means vouch for the rest."""
-    values = saved[layout.VALUES].to_dataset()
-    recorded = values.attrs.get("source_fingerprint", values.attrs["fingerprint"])
-    if recorded != fingerprint.short_fingerprint(posterior):
-        return False
-    if values.attrs["scope"] != "whole":
-        return True
-    means = apply(posterior, summary.mean, PAPER)
-    for name, (mean, _) in means.items():
-        then = values[str(name)].transpose(*posterior.cell_sizes(name), "summary").values
-        saved_mean, sd = then[..., 0], np.nan_to_num(then[..., 1])
-        if not np.allclose(mean, saved_mean, rtol=1e-12, atol=1e-12 * sd, equal_nan=True):
-            return False
-    return True
 
 
 def _saved_in(groups: Groups, path: Path) -> xr.DataTree | None:
@@ -150,18 +120,11 @@ def _saved_in(groups: Groups, path: Path) -> xr.DataTree | None:
     if len(ours) < 2 or len({group.attrs["created_at"] for group in ours.values()}) > 1:
         return None
     n_declared = sum(group.nbytes for group in ours.values())
-    if n_declared > _MAX_EXPANSION * fingerprint.size_on_disk([path]) + 2**30:
+    if path.is_file() and n_declared > _MAX_EXPANSION * path.stat().st_size + 2**30:
         raise ValueError(
             f"Cannot read {path}: it is damaged, and declares more values than it holds."
         )
-    return as_tree({name: _in_memory(group) for name, group in ours.items()})
-
-
-def _in_memory(group: xr.Dataset) -> xr.Dataset:
-    for variable in group.load().variables.values():
-        variable.encoding = {}
-    group.encoding = {}
-    return group
+    return as_tree({name: group.load().drop_encoding() for name, group in ours.items()})
 
 
 def _stale(files: Sequence[Path]) -> StaleDiagnosticsError:

@@ -1,61 +1,76 @@
 """Record which draws a save describes, and how they relate to the file behind them."""
 
+import contextlib
 import json
 import os
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 
-from mcmcdiag.engine.arrays import Integers
-from mcmcdiag.labelled.cell_draws import CellDraws
 from mcmcdiag.labelled.selection import Posterior, Selection
-from mcmcdiag.readers.stan_csv import is_stan_csv
 from mcmcdiag.run.run import Run
-from mcmcdiag.run.source import POSTERIOR, Source, indexed
+from mcmcdiag.run.source import POSTERIOR, ROOT
 from mcmcdiag.storage import fingerprint, layout
 from mcmcdiag.storage.fingerprint import Hashes
 from mcmcdiag.version import __version__
 
-type Scope = Literal["whole", "subset", "other"]
 
+@dataclass
+class Origin:
+    """Where some draws came from."""
 
-def of_draws(posterior: Posterior, hashes: Hashes) -> dict[str, Any]:
-    """The attributes that every save has."""
-    return {
-        layout.FORMAT_ATTRIBUTE: layout.FORMAT_VERSION,
-        "mcmcdiag_version": __version__,
-        "created_at": datetime.now(UTC).isoformat(timespec="microseconds"),
-        "fingerprint": fingerprint.short_fingerprint(posterior),
-        "full_fingerprint": fingerprint.full_fingerprint(posterior, hashes),
-        "source_group": posterior.run.group,
-        "chain_dim": str(posterior.sample_dims[0]),
-        "draw_dim": str(posterior.sample_dims[1]),
-    }
+    files: list[Path]
+    judged: Run
+    """The run whose verdict is saved: the file's own, if it knows more than the draws alone."""
+    scope: Literal["whole", "subset", "other"]
+    """Whether the draws are all of those in the files, a part of them, or others."""
+    digest: str
+    digest_of_files: str | None = None
 
+    def target(self, *, embed: bool) -> Path:
+        """Where the diagnostics go if no path was given for them."""
+        if self.scope == "other":
+            raise ValueError(
+                f"These draws are not those now in {self.files[0]}: one or the other has changed "
+                "since it was opened. Open it again, or give their diagnostics a path of their own."
+            )
+        if embed and self.scope == "subset":
+            raise ValueError(
+                f"These draws are a subset of those in {self.files[0]}, so their diagnostics "
+                "cannot be embedded there. Save them to a file of their own."
+            )
+        if embed:
+            return self.files[0]
+        group = self.judged.group
+        qualifiers = [] if group in (POSTERIOR, ROOT) else group.split("/")
+        return layout.beside(self.files, *qualifiers, *["subset"] * (self.scope == "subset"))
 
-def of_source(stored: Posterior, hashes: Hashes, short: str | None = None) -> dict[str, Any]:
-    """The fingerprints of all draws in the file. `short` is given where it is known."""
-    attrs = {"source_full_fingerprint": fingerprint.source_fingerprint(stored, hashes)}
-    if not is_stan_csv(stored.run.files[0]):
-        attrs["source_fingerprint"] = short or fingerprint.short_fingerprint(stored)
-    return attrs
-
-
-def location(files: Sequence[Path], target: Path) -> dict[str, Any]:
-    """Relative, so that the files can move together and no home folder is recorded."""
-    *places, here = (Path(os.path.abspath(path)) for path in (*files, target))
-    folder = places[0].parent.resolve()
-    attrs = {
-        "source_file": places[0].name,
-        "source_folder": _relative(folder, here.parent.resolve()),
-    }
-    if len(files) > 1:
-        names = [_relative(place.parent.resolve() / place.name, folder) for place in places]
-        attrs["source_files"] = json.dumps(names)
-    return attrs
+    def attrs(self, target: Path) -> dict[str, Any]:
+        """Those of both groups."""
+        attrs = {
+            layout.FORMAT_ATTRIBUTE: layout.FORMAT_VERSION,
+            "mcmcdiag_version": __version__,
+            "created_at": datetime.now(UTC).isoformat(timespec="microseconds"),
+            "scope": self.scope,
+            "fingerprint": self.digest,
+            "full_fingerprint": self.digest,
+            "source_group": self.judged.group,
+            "chain_dim": str(self.judged.sample_dims[0]),
+            "draw_dim": str(self.judged.sample_dims[1]),
+        }
+        if self.digest_of_files:
+            attrs["source_full_fingerprint"] = self.digest_of_files
+        if self.files:  # relative, so that they can move together and no home folder is recorded
+            folder = self.files[0].absolute().parent
+            names = [_relative(file, folder) for file in self.files]
+            attrs["source_file"] = names[0]
+            attrs["source_folder"] = _relative(folder.resolve(), target.parent.resolve())
+            attrs |= {"source_files": json.dumps(names)} if len(names) > 1 else {}
+        return attrs
 
 
 def _relative(path: Path, start: Path) -> str:
@@ -65,52 +80,50 @@ def _relative(path: Path, start: Path) -> str:
         return "."
 
 
-def scope(posterior: Posterior, hashes: Hashes, stored: Posterior, stored_hashes: Hashes) -> Scope:
-    """Whether the draws are all of the file's, a part of them, or others, by their values."""
-    own = fingerprint.full_fingerprint(posterior, hashes)
-    if own == fingerprint.full_fingerprint(stored, stored_hashes):
-        return "whole"
-    if not hashes.keys() <= stored_hashes.keys():
-        return "other"
-    if (posterior.n_chains, posterior.n_draws) != (stored.n_chains, stored.n_draws):
-        if (kept := _kept_draws(posterior, stored)) is None:
-            return "other"
-        part = Source({POSTERIOR: stored.dataset[list(hashes)].isel(kept)})
-        run = Run(part, POSTERIOR, stored.sample_dims)
-        stored_hashes = fingerprint.hashes_of(Selection().of(run))
-    is_within = all(np.isin(hashes[name], stored_hashes[name]).all() for name in hashes)
-    return "subset" if is_within else "other"
+@contextlib.contextmanager
+def traced(
+    posterior: Posterior, hashes: Hashes, selection: Selection, files: list[Path]
+) -> Iterator[Origin]:
+    """Compare draws with the files behind them, which stay open until the block ends."""
+    run, is_selection = posterior.run, selection.var_names is not None or bool(selection.coords)
+    scope: Literal["whole", "subset"] = "subset" if is_selection else "whole"
+    origin = Origin(files, run, scope, fingerprint.full_fingerprint(posterior, hashes))
+    with contextlib.ExitStack() as opened:
+        if run.is_fresh and files == list(run.files) and not is_selection:
+            origin.digest_of_files = fingerprint.source_fingerprint(posterior, hashes)
+        elif files:
+            origin.scope = "other"
+            with contextlib.suppress(ValueError):  # files that hold no such draws
+                everything = Selection(group=run.group, sample_dims=run.sample_dims)
+                _compare(origin, posterior, hashes, opened.enter_context(everything.open(files)))
+        yield origin
 
 
-def _kept_draws(posterior: Posterior, stored: Posterior) -> dict[Hashable, Any] | None:
-    """Where the chains and draws would be in the file: by their labels, or else by their values."""
-    kept: dict[Hashable, Any] = {}
-    ours, theirs = (indexed(one.dataset, one.sample_dims) for one in (posterior, stored))
-    for dim in posterior.sample_dims:
-        if dim in ours.indexes and theirs.get_index(dim).is_unique:
-            kept[dim] = theirs.get_index(dim).get_indexer(ours.indexes[dim])
-            if (kept[dim] < 0).any():
-                return None
-    chain, draw = posterior.sample_dims
-    has_values = len(posterior.cells) and posterior.n_chains and posterior.n_draws > 1
-    if len(kept) == 2 or not has_values:
-        return kept
-    name = max(
-        posterior.variables,
-        key=lambda name: (posterior.variables[name].dtype.kind == "f", posterior.n_cells(name) > 0),
-    )
-    mine, whole = (_last_cell(one, name) for one in (posterior, stored))
-    if chain not in kept:
-        kept[chain] = np.array([np.isin(whole, row).sum(-1).argmax() for row in mine])
-    if draw not in kept:
-        whole, n = whole[kept[chain]], posterior.n_draws
-        firsts, lasts = ((whole == mine[:, [end]]).all(0).nonzero()[0][:8] for end in (0, -1))
-        spans = (np.linspace(first, last, n).astype(np.int64) for first in firsts for last in lasts)
-        matches = (span for span in spans if np.array_equal(whole[:, span], mine))
-        kept[draw] = next(matches, np.arange(0))
-    return kept if len(kept[draw]) else None
+def _compare(origin: Origin, posterior: Posterior, hashes: Hashes, stored: Posterior) -> None:
+    stored_hashes = fingerprint.hashes_of(stored)
+    if origin.digest == fingerprint.full_fingerprint(stored, stored_hashes):
+        origin.scope = "whole"
+        ours, theirs = (one.run.statistics.diverging for one in (posterior, stored))
+        if theirs is not None or ours is None:
+            origin.judged = stored.run
+    elif not hashes.keys() <= stored_hashes.keys():
+        return
+    elif (posterior.n_chains, posterior.n_draws) == (stored.n_chains, stored.n_draws):
+        if all(np.isin(hashes[name], stored_hashes[name]).all() for name in hashes):
+            origin.scope = "subset"
+    elif all(_is_cut_from(posterior, stored, name) for name in hashes if hashes[name].size):
+        origin.scope = "subset"
+    if origin.scope != "other":
+        origin.digest_of_files = fingerprint.source_fingerprint(stored, stored_hashes)
 
 
-def _last_cell(posterior: Posterior, name: Hashable) -> Any:
-    cell: Integers = posterior.cells.of_variable(posterior.cells.names.index(name))[-1:]
-    return CellDraws(posterior, cell)[cell][0]
+def _is_cut_from(part: Posterior, whole: Posterior, name: Hashable) -> bool:
+    """Fewer chains or draws have other hashes. So look for the values of a variable's last cell."""
+    ours = part.dataset[name].isel(dict.fromkeys(part.cell_sizes(name), -1))
+    theirs = whole.dataset[name]
+    for dim in whole.cell_sizes(name):
+        is_labelled = dim in ours.coords and dim in theirs.indexes
+        places = np.flatnonzero(theirs[dim].values == ours[dim].values) if is_labelled else [-1]
+        theirs = theirs.isel({dim: places})
+    values = ours.values
+    return bool(np.isin(values[~np.isnan(values)], theirs.values).all())

@@ -6,46 +6,55 @@ is already reserved.
 
 import contextlib
 import io
+import itertools
 import os
 import shutil
+import signal
 import stat
-import time
+import sys
+import threading
 import uuid
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
+import xarray as xr
+
+from mcmcdiag.readers.stores import Stamp, stamp
 from mcmcdiag.run.source import Groups
-from mcmcdiag.storage import fingerprint, guards, layout
+from mcmcdiag.storage import guards, layout
 
 _SPARE_BYTES = 2**18
 
 
-def write_file(
-    groups: Groups, path: Path, *, as_private_as: Path | None, checked: str | None
-) -> None:
-    """A diagnostics file of its own. A new one is readable by no more people than its source.
+@contextlib.contextmanager
+def exiting_on_sigterm() -> Iterator[None]:
+    """Left alone, SIGTERM would end Python before any temporary folder is removed."""
+    is_main = threading.current_thread() is threading.main_thread()
+    with contextlib.ExitStack() as restore:
+        if is_main and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
+            signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+            restore.callback(signal.signal, signal.SIGTERM, signal.SIG_DFL)
+        yield
 
-    `checked` is the state in which the path was found safe to replace, if it was.
-    """
+
+def write_file(groups: Groups, path: Path, *, as_private_as: Path | None) -> None:
+    """A diagnostics file of its own. A new one is readable by no more people than its source."""
     path = path.resolve()
     with _workspace(path) as folder:
-        draft, model = folder / path.name, path if path.exists() else as_private_as
-        with _created(draft, model) as file:
+        draft = folder / path.name
+        with _created(draft, path if path.exists() else as_private_as) as file:
             file.write(_as_netcdf(groups))
         if path.exists():
             _copy_ownership(path, draft)
-        if fingerprint.state([path]) != checked:
-            guards.refuse_foreign_file(path)
         draft.replace(path)
 
 
-def embed_in_netcdf(groups: Groups, path: Path, *, as_of: str) -> None:
-    """Change a copy, then swap it in, unless the file has changed since the state `as_of`."""
+def embed_in_netcdf(groups: Groups, path: Path, *, as_of: Stamp) -> None:
+    """Change a copy, then swap it in, unless the file has changed since it was stamped."""
+    import h5netcdf
     import h5py
-
-    from mcmcdiag.storage.netcdf_writer import add_groups
 
     path = path.resolve()
     with _workspace(path) as folder:
@@ -54,19 +63,16 @@ def embed_in_netcdf(groups: Groups, path: Path, *, as_of: str) -> None:
             shutil.copyfileobj(original, copy, 2**22)
             # HDF5 fills this, and cuts off what it does not need.
             copy.write(bytes(len(_as_netcdf(groups)) + _SPARE_BYTES))
+        with h5py.File(draft, "r+") as hdf5:
+            for name in groups.keys() & hdf5.keys():
+                del hdf5[name]
+            with h5netcdf.File(hdf5, "r+") as file:
+                _add_groups(file, groups)
+        with draft.open("r+b") as copy:
+            os.fsync(copy.fileno())
         _copy_ownership(path, draft)
         guards.refuse_while_written(path)
-        now = time.time_ns()
-        state = {"source_state": fingerprint.embedded_state(draft.stat(), now)}
-        with h5py.File(draft, "r+") as file:
-            for name in groups.keys() & file.keys():
-                del file[name]
-            add_groups(file, {name: group.assign_attrs(state) for name, group in groups.items()})
-        with contextlib.suppress(OSError):  # then `load` reads the draws to be sure
-            os.utime(draft, ns=(now, now))
-        with draft.open("r+b") as file:
-            os.fsync(file.fileno())
-        if fingerprint.state([path]) != as_of:
+        if stamp(path) != as_of:
             raise OSError(f"{path} changed during the save, so it was left alone. Save again.")
         draft.replace(path)
 
@@ -83,11 +89,11 @@ def embed_in_zarr(groups: Groups, path: Path) -> None:
     metadata = zarr.open_group(LocalStore(path, read_only=True), mode="r").metadata
     with _workspace(path) as folder:
         new, spare, pending = folder / "new", folder / "spare", layout.pending(path)
-        for name, group in groups.items():
+        spare.mkdir(mode=stat.S_IMODE(path.stat().st_mode) | stat.S_IRWXU)
+        for (name, group), store in itertools.product(groups.items(), (new, spare)):
             group.to_zarr(
-                LocalStore(new), group=name, zarr_format=metadata.zarr_format, consolidated=False
+                LocalStore(store), group=name, zarr_format=metadata.zarr_format, consolidated=False
             )
-        _copy_tree(new, spare, path)
         # The values leave first and arrive last, so they never sit beside another save's reasons.
         moves = [*_discarding([pending], folder), (spare, pending)]
         moves += _discarding([path / name for name in groups], folder)
@@ -106,22 +112,21 @@ def _discarding(paths: list[Path], folder: Path) -> list[tuple[Path, Path]]:
     return [(path, folder / f"old-{path.name}") for path in paths if path.exists()]
 
 
-def _copy_tree(original: Path, copy: Path, as_private_as: Path) -> None:
-    copy.mkdir(mode=stat.S_IMODE(as_private_as.stat().st_mode) | stat.S_IRWXU)
-    for member in sorted(original.rglob("*")):
-        target = copy / member.relative_to(original)
-        target.mkdir() if member.is_dir() else shutil.copyfile(member, target)
-
-
 def _as_netcdf(groups: Groups) -> bytes:
-    import h5py
+    import h5netcdf
 
-    from mcmcdiag.storage.netcdf_writer import add_groups
-
-    with h5py.File(memory := io.BytesIO(), "w", track_order=True) as file:
+    with h5netcdf.File(memory := io.BytesIO(), "w") as file:
         file.attrs.update(layout.ROOT_ATTRS)
-        add_groups(file, groups)
+        _add_groups(file, groups)
     return memory.getvalue()
+
+
+def _add_groups(file: Any, groups: Groups) -> None:
+    stores: Any = xr.backends
+    for name, dataset in groups.items():
+        # With dims of its own, a group opens alone, and can be deleted without a trace.
+        file.create_group(name).dimensions = dict(dataset.sizes)
+        dataset.dump_to_store(stores.H5NetCDFStore(file, name, "a"))
 
 
 @contextlib.contextmanager
