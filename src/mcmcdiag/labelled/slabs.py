@@ -69,7 +69,7 @@ class Slabs:
         variable = self.variable
         name = f"draws-{uuid.uuid4().hex}"  # new, or a cluster might recall a file's old contents
         if not variable.chunks and cleanup is None:  # a lazy result may be written over its source
-            variable = detached(variable, is_large=_is_large(self._posterior))
+            variable = detached(variable, is_large=_is_large(self._posterior), piece=self.reads)
             return variable.chunk(self.shape, name=name)
         if not variable.chunks:
             variable = variable.chunk(self.reads, name=name)

@@ -121,7 +121,7 @@ def _open(path: Path) -> _Opened:
 
 
 def _netcdf4(path: Path) -> _Opened:
-    manager = xr.backends.CachingFileManager(_unshared, path)
+    manager = xr.backends.CachingFileManager(_unshared, path, mode="r")
     with manager.acquire_context() as file:
         names = [ROOT, *_groups_below(file)]
         for name in names[1:] if POSTERIOR not in names else []:
@@ -134,7 +134,7 @@ def _netcdf4(path: Path) -> _Opened:
     return names, open_group, manager.close
 
 
-def _unshared(path: Path) -> Any:
+def _unshared(path: Path, mode: str) -> Any:
     """Open netCDF-4 through a file object, which HDF5 and xarray share with no other handle.
 
     Handles opened by path are shared. They crash on threads, and miss that a file was replaced.
@@ -149,7 +149,7 @@ def _unshared(path: Path) -> Any:
             # The lock is not held, as a writer empties the file before it asks for one.
             fcntl.flock(stream, fcntl.LOCK_SH | fcntl.LOCK_NB)
             fcntl.flock(stream, fcntl.LOCK_UN)
-        file = h5netcdf.File(stream, phony_dims="access", decode_vlen_strings=True)
+        file = h5netcdf.File(stream, mode, phony_dims="access", decode_vlen_strings=True)
         stack.callback(file.close)
         file.close = stack.pop_all().close  # h5netcdf would leave the stream open
     return file
@@ -177,7 +177,7 @@ def _zarr(path: Path) -> _Opened:
         raise _NotReadable(
             "it is a zip file with no Zarr store. For .npz, pass dict(numpy.load(path))"
         )
-    return open_zarr(ZipStore(path, mode="r"), "/".join(min(tops, key=len)), str(path))
+    return open_zarr(ZipStore(path, mode="r"), "/".join(sorted(tops, key=len)[0]), str(path))
 
 
 def open_zarr(store: Any, top: str, source: str) -> _Opened:

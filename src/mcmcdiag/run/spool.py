@@ -73,25 +73,25 @@ class Spool:
                 out[*outside] = block[*inside, ... if last is None else last]
 
 
-def detached(variable: Variable, *, is_large: bool) -> Variable:
+def detached(variable: Variable, *, is_large: bool, piece: lazy.Sizes | None = None) -> Variable:
     """A variable that no longer needs its file, so that it can be written over that file.
 
-    It is held in memory, or in a spool if it belongs to data that `is_large`.
+    It is held in memory, or if it belongs to data that `is_large`, spooled a `piece` at a time.
     """
     is_worth_spooling = is_large and variable.ndim > 1 and variable.size > 0
     if not (is_worth_spooling and variable.dtype.kind in "biuf"):
         return variable.compute()
     if not lazy.is_unread(variable):
         return variable
-    copy = variable.copy(deep=False, data=_Copy(variable).lazily())
+    copy = variable.copy(deep=False, data=_Copy(variable, piece).lazily())
     copy.encoding.pop("preferred_chunks", None)
     return copy.chunk(variable.chunksizes, name=uuid.uuid4().hex) if variable.chunks else copy
 
 
 class _Copy(lazy.BoxArray):
-    def __init__(self, variable: Variable) -> None:
+    def __init__(self, variable: Variable, piece: lazy.Sizes | None) -> None:
         self.shape, self.dtype, self._spool = variable.shape, variable.dtype, Spool()
-        shape = lazy.grown(lazy.stored_chunks(variable), variable.sizes, _VALUES_PER_PIECE)
+        shape = piece or lazy.grown(lazy.stored_chunks(variable), variable.sizes, _VALUES_PER_PIECE)
         self._pieces = [
             self._spool.write([side.start for side in box.values()], variable.isel(box).values)
             for box in lazy.boxes(variable, shape)
