@@ -147,19 +147,8 @@ def checks():
             yield name, duration(us), peer, duration(them), ratio(us / them)
         xr.concat([data] * 10, "cell").to_netcdf(large, group="posterior")
         mcmcdiag.save(large)
-        for name in ("untouched", "touched"):
-            us, them = race(
-                partial(python, "-c", "import mcmcdiag, sys; mcmcdiag.load(sys.argv[1])", large),
-                partial(python, "-c", "import mcmcdiag"),
-            )
-            yield (
-                f"a process that loads for 3.2 GB, {name}",
-                duration(us),
-                "its import",
-                duration(them),
-                ratio(us / them),
-            )
-            large.touch()
+        us, them = race(partial(mcmcdiag.load, large), partial(mcmcdiag.summary, large))
+        yield "`load` for 3.2 GB", duration(us), "its `summary`", duration(them), ratio(us / them)
 
 
 def write_stan_csv(folder, n_cells):

@@ -1,5 +1,8 @@
 """Files as users save them, small and large, whole and broken."""
 
+import pickle
+import re
+
 import arviz as az
 import h5netcdf
 import numpy as np
@@ -14,6 +17,7 @@ from mcmcdiag.labelled.selection import Selection
 from mcmcdiag.run.lazy import BoxArray, is_unread
 from tests.helpers import ROOT, python, tree
 from tests.simulate import labelled, normal
+from tests.storage.helpers import either_reader  # noqa: F401 (a fixture)
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(Zarr|zarr)")
 
@@ -51,8 +55,9 @@ WRITERS = {
 
 @pytest.mark.parametrize("is_large", [False, True])
 @pytest.mark.parametrize("kind", WRITERS)
-def test_any_file_gives_the_same(kind, is_large, posterior, tmp_path, request):
+def test_any_file_gives_the_same(kind, is_large, posterior, tmp_path, request, monkeypatch):
     if is_large:
+        monkeypatch.setattr("mcmcdiag.readers.files.SMALL_BYTES", 0)
         request.getfixturevalue("tiny_limits")
     posterior.theta[0, :, 2] += 1
     path = tmp_path / "my fit é~1.out"
@@ -197,6 +202,7 @@ def test_a_damaged_zarr_chunk_is_named(posterior, tmp_path):
         mcmcdiag.check(path)
 
 
+@pytest.mark.usefixtures("either_reader")
 def test_a_file_that_arviz_0_23_wrote():
     path = ROOT / "tests" / "data" / "format_arviz_0.23.nc"
     expected = xr.load_datatree(path, engine="netcdf4")
@@ -208,19 +214,29 @@ def test_a_file_that_arviz_0_23_wrote():
 THREADS = """
 import sys, mcmcdiag
 from concurrent.futures import ThreadPoolExecutor
+mcmcdiag.readers.files.SMALL_BYTES = int(sys.argv[2])
 with ThreadPoolExecutor(4) as pool:
     results = pool.map(lambda _: mcmcdiag.rhat(sys.argv[1]).theta.to_series(), range(100))
     print(*{repr(result.to_dict()) for result in results})
 """
 
 
-def test_four_threads_on_a_file_with_text_labels(posterior, tmp_path):
+@pytest.mark.parametrize("small_bytes", [0, 2**26])
+def test_four_threads_on_a_file_with_text_labels(small_bytes, posterior, tmp_path):
     WRITERS["netcdf4"](posterior, path := tmp_path / "fit.nc")
-    finished = python(THREADS, path)
+    finished = python(THREADS, path, small_bytes)
     expected = mcmcdiag.rhat(posterior).theta.to_series().to_dict()
     assert (finished.returncode, finished.stdout) == (0, f"{expected}\n"), finished.stderr
 
 
+@pytest.mark.usefixtures("either_reader")
+def test_draws_sent_to_another_process_open_their_file_again(fit, posterior):
+    with Selection().open(fit) as opened:
+        sent = pickle.dumps(opened.dataset)
+    xr.testing.assert_equal(pickle.loads(sent), posterior)
+
+
+@pytest.mark.usefixtures("either_reader")
 def test_a_file_that_is_rewritten_while_it_is_read(fit, posterior):
     with Selection().open(fit) as opened:
         tree(posterior=posterior * 2).to_netcdf(fit)
@@ -254,7 +270,8 @@ def test_a_dim_used_twice_in_one_variable(function, tmp_path):
 
 def test_what_is_not_public_in_xarray_is_used_in_one_place():
     sources = {path.name: path.read_text("utf-8") for path in (ROOT / "src").rglob("*.py")}
-    assert [name for name, text in sources.items() if "xarray.core" in text] == ["lazy.py"]
+    private = re.compile(r"xarray\.(core|backends\.\w+ import)")
+    assert [name for name, text in sources.items() if private.search(text)] == ["lazy.py"]
 
     class Boxes(BoxArray):
         values = normal(4, 10)

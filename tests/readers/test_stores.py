@@ -14,6 +14,7 @@ import zarr
 import mcmcdiag
 from tests.helpers import python, tree
 from tests.simulate import labelled, normal
+from tests.storage.helpers import either_reader  # noqa: F401 (a fixture)
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(Zarr|zarr)")
 DRAWS = normal(4, 1000) + 3
@@ -60,6 +61,7 @@ UNFINISHED = {
 
 @pytest.mark.parametrize("state", UNFINISHED)
 @pytest.mark.parametrize("kind", WRITERS)
+@pytest.mark.usefixtures("either_reader")
 def test_unwritten_draws_are_an_interrupted_run(kind, state, tmp_path):
     WRITERS[kind](path := tmp_path / "fit", UNFINISHED[state])
     report = mcmcdiag.check(path)
@@ -102,13 +104,13 @@ def test_warm_up_left_in_a_killed_trace(tmp_path):
     assert float(mean) == pytest.approx(DRAWS[:3, 300:].mean())
 
 
-def test_zstd_in_a_fresh_process(tmp_path):
+@pytest.mark.parametrize("small_bytes", [0, 2**26])
+def test_zstd_in_a_fresh_process(small_bytes, tmp_path):
     with h5netcdf.File(path := tmp_path / "fit.nc", "w") as file:
         file.dimensions = {"chain": 4, "draw": 1000}
         file.create_variable("x", ("chain", "draw"), data=DRAWS.round(1), **hdf5plugin.Zstd())
-    result = python(
-        "import sys, mcmcdiag; print(mcmcdiag.read(sys.argv[1]).posterior.x.max().item())", path
-    )
+    code = f"import sys, mcmcdiag; mcmcdiag.readers.files.SMALL_BYTES = {small_bytes};"
+    result = python(code + "print(mcmcdiag.read(sys.argv[1]).posterior.x.max().item())", path)
     assert result.stdout == f"{DRAWS.round(1).max()}\n", result.stderr
 
 
@@ -129,6 +131,7 @@ def test_a_store_is_not_taken_for_its_neighbour(name, posterior, tmp_path):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="HDF5 locks files differently there")
+@pytest.mark.usefixtures("either_reader")
 def test_a_file_locked_by_its_writer(fit, monkeypatch):
     monkeypatch.delenv("HDF5_USE_FILE_LOCKING", raising=False)
     code = "import sys, h5py; f = h5py.File(sys.argv[1], 'a'); print(flush=True); sys.stdin.read()"

@@ -16,6 +16,13 @@ either_engine = pytest.mark.parametrize("engine", ["netcdf4", "h5netcdf"])
 posix = pytest.mark.skipif(os.name != "posix", reason="uses signals, limits or open files' names")
 
 
+@pytest.fixture(params=["from memory", "from a stream"])
+def either_reader(request, monkeypatch):
+    """As small netCDF files are read, and as large ones are."""
+    if request.param == "from a stream":
+        monkeypatch.setattr("mcmcdiag.readers.files.SMALL_BYTES", 0)
+
+
 def assert_describes(saved, posterior):
     for group, output in (("diagnostics", "values"), ("diagnostics_reasons", "reasons")):
         expected = mcmcdiag.summary(posterior, output=output)

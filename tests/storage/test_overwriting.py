@@ -32,6 +32,7 @@ def either_size(request, monkeypatch):
     if request.param == "large":
         request.getfixturevalue("tiny_limits")
         monkeypatch.setattr(run, "SMALL_BYTES", 0)
+        monkeypatch.setattr("mcmcdiag.readers.files.SMALL_BYTES", 0)
         monkeypatch.setattr("mcmcdiag.run.spool._VALUES_PER_PIECE", 3000)
 
 

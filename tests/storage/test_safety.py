@@ -18,6 +18,7 @@ import mcmcdiag
 from mcmcdiag.api import save as saving
 from mcmcdiag.storage import writers
 from tests.helpers import python, tree
+from tests.simulate import normal
 from tests.storage.helpers import (
     assert_describes,
     either_engine,
@@ -173,6 +174,19 @@ def test_a_save_leaves_sigterm_as_it_found_it(handler, fit):
         assert signal.getsignal(signal.SIGTERM) == handler
     finally:
         signal.signal(signal.SIGTERM, original)
+
+
+@pytest.mark.filterwarnings("ignore::mcmcdiag.NotEstimableWarning")
+@pytest.mark.parametrize(("n_variables", "n_cells"), [(60, 2), (1, 20_000)])
+def test_the_room_found_for_a_save_is_enough(n_variables, n_cells, tmp_path):
+    draws, labels = normal(2, 8, n_cells), [f"é{i}" for i in range(n_cells)]
+    data = xr.Dataset(
+        {f"x{i}": (("chain", "draw", f"k{i}"), draws) for i in range(n_variables)},
+        {f"k{i}": labels for i in range(n_variables)},
+    )
+    saved = mcmcdiag.load(path := mcmcdiag.save(data, tmp_path / "out.nc"))
+    groups = {name: group.to_dataset() for name, group in saved.children.items()}
+    assert path.stat().st_size < len(writers._room_for(groups))
 
 
 def test_half_a_save_in_zarr_is_not_taken_for_a_whole_one(posterior, tmp_path):
@@ -356,6 +370,7 @@ CALLS = {
 
 @posix
 @pytest.mark.parametrize("call", CALLS)
+@pytest.mark.usefixtures("either_reader")
 def test_no_call_leaves_a_file_open(call, fit):
     kept = CALLS[call](fit)  # as a notebook keeps a result or a traceback
     assert not open_files(fit.parent), kept

@@ -37,6 +37,7 @@ HOLDERS = {
 
 @posix
 @pytest.mark.parametrize("holder", HOLDERS)
+@pytest.mark.usefixtures("either_reader")
 def test_a_replaced_file_gives_its_new_contents(holder, fit, posterior):
     path, held = mcmcdiag.save(fit), HOLDERS[holder](fit)
     assert mcmcdiag.check(fit).verdict == "pass"
@@ -158,6 +159,7 @@ def test_a_posterior_edited_in_place_is_stale(name, embed, posterior, tmp_path):
     assert_stale(fit, path)
 
 
+@pytest.mark.usefixtures("either_reader")
 def test_format_1_sees_a_change_to_any_draw(tmp_path):
     folder = shutil.copytree(ROOT / "tests" / "data", tmp_path / "data")
     with h5py.File(folder / "format1.nc", "r+") as file:
@@ -166,6 +168,7 @@ def test_format_1_sees_a_change_to_any_draw(tmp_path):
     assert_stale(folder / "format1.nc", folder / "format1.diagnostics.nc")
 
 
+@pytest.mark.usefixtures("either_reader")
 def test_a_failing_report_saved_by_0_2_0(tmp_path):
     folder = shutil.copytree(ROOT / "tests" / "data", tmp_path / "data")
     fit, path = folder / "format1_0.2.0.nc", folder / "format1_0.2.0.diagnostics.nc"

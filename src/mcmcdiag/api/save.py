@@ -87,7 +87,8 @@ def save(
         posterior = opened.enter_context(selection.open(data, short_chains=short_chains))
         refuse_unsavable_names(posterior.dataset)
         files = _files_behind(posterior, given, embed=embed)
-        as_of = stamp(files[0]) if embed else None
+        checked = files[0] if embed else given
+        as_of = stamp(checked) if checked else None
 
         diagnosis, hashes = _summary_and_hashes(posterior, diagnostic, convention)
         origin = opened.enter_context(provenance.traced(posterior, hashes, selection, files))
@@ -101,8 +102,9 @@ def save(
         opened.close()  # Windows replaces no file that is open
 
         if not embed:
-            guards.refuse_foreign_file(target)
-            writers.write_file(groups, target, as_private_as=files[0] if files else None)
+            writers.write_file(
+                groups, target, as_private_as=files[0] if files else None, as_of=as_of
+            )
         elif target.is_dir():
             writers.embed_in_zarr(groups, target)
         else:

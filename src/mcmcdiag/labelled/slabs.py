@@ -20,7 +20,7 @@ from mcmcdiag.run.source import Variable
 from mcmcdiag.run.spool import Piece, Spool, detached
 
 SLAB_BYTES = SMALL_BYTES
-"""The most that a task reads at once."""
+"""The most that a task reads at once, or twice that where it spares a temporary copy."""
 
 
 def _is_large(posterior: Posterior) -> bool:
@@ -51,7 +51,7 @@ class Slabs:
         aligned = stored | whole_chains
         smallest = grown(dict.fromkeys(sizes, 1) | whole_chains, sizes, target)
         n_aligned, n_smallest = math.prod(aligned.values()), math.prod(smallest.values())
-        self.needs_regrouping = n_aligned > max(most, n_smallest)
+        self.needs_regrouping = n_aligned > max(2 * most, n_smallest)
         """Each stored chunk holds parts of many slabs, as when a sampler streams its draws."""
         if variable.chunks:  # the user's own chunks stay, unless they are tiny
             target = min(target, most // 16)

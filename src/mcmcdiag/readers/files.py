@@ -8,12 +8,13 @@ import zipfile
 from collections.abc import Callable, Iterator
 from importlib.util import find_spec
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, BinaryIO, Literal
 
 import xarray as xr
 
 from mcmcdiag.readers.stores import decoded_groups
 from mcmcdiag.readers.walkers import walker_groups
+from mcmcdiag.run.lazy import NETCDF_LOCK, SMALL_BYTES
 from mcmcdiag.run.source import POSTERIOR, ROOT, LazyGroups, NotYetReadable, PathLike, Source
 
 type _Opened = tuple[list[str], Callable[[str], xr.Dataset], Callable[[], None]]
@@ -121,44 +122,72 @@ def _open(path: Path) -> _Opened:
 
 
 def _netcdf4(path: Path) -> _Opened:
-    manager = xr.backends.CachingFileManager(_unshared, path, mode="r")
-    with manager.acquire_context() as file:
-        names = [ROOT, *_groups_below(file)]
-        for name in names[1:] if POSTERIOR not in names else []:
-            if "nwalkers" in file[name].attrs:  # emcee's backend
-                steps = slice(file[name].attrs["iteration"])
-                groups = walker_groups(file[name]["chain"][steps], file[name]["log_prob"][steps])
-                return list(groups), groups.__getitem__, manager.close
+    """Never by name, as such handles are shared: they crash on threads, and miss a replaced file.
+
+    netCDF4 is several times faster with many variables, but only h5netcdf takes a file object.
+    """
     stores: Any = xr.backends
-    open_group = decoded_groups(lambda name: stores.H5NetCDFStore(manager, name, "r"), str(path))
+    is_small = path.stat().st_size <= SMALL_BYTES
+    opener, store = (
+        (_from_memory, stores.NetCDF4DataStore)
+        if is_small
+        else (_from_stream, stores.H5NetCDFStore)
+    )
+    manager = stores.CachingFileManager(opener, path, mode="r", lock=NETCDF_LOCK)
+    with NETCDF_LOCK, manager.acquire_context() as file:
+        names = [ROOT, *_groups_below(file)]
+    open_group = decoded_groups(lambda name: store(manager, name, "r"), str(path))
+    for name in names[1:] if POSTERIOR not in names else []:
+        with NETCDF_LOCK:
+            is_emcees = "nwalkers" in store(manager, name, "r").get_attrs()
+        if is_emcees:
+            emcee = open_group(name)
+            steps = slice(emcee.attrs["iteration"])
+            groups = walker_groups(emcee["chain"][steps].values, emcee["log_prob"][steps].values)
+            return list(groups), groups.__getitem__, manager.close
     return names, open_group, manager.close
 
 
-def _unshared(path: Path, mode: str) -> Any:
-    """Open netCDF-4 through a file object, which HDF5 and xarray share with no other handle.
+def _from_memory(path: Path, mode: Literal["r"]) -> Any:
+    import netCDF4
 
-    Handles opened by path are shared. They crash on threads, and miss that a file was replaced.
-    """
+    with _unlocked(path) as stream:
+        return netCDF4.Dataset("memory", mode, memory=stream.read())
+
+
+def _from_stream(path: Path, mode: Literal["r"]) -> Any:
     import h5netcdf
 
     with contextlib.ExitStack() as stack:
-        stream = stack.enter_context(path.open("rb", buffering=0))
-        if sys.platform != "win32":  # where a writer's lock stops the reading by itself
-            import fcntl
-
-            # The lock is not held, as a writer empties the file before it asks for one.
-            fcntl.flock(stream, fcntl.LOCK_SH | fcntl.LOCK_NB)
-            fcntl.flock(stream, fcntl.LOCK_UN)
+        stream = stack.enter_context(_unlocked(path))
         file = h5netcdf.File(stream, mode, phony_dims="access", decode_vlen_strings=True)
         stack.callback(file.close)
         file.close = stack.pop_all().close  # h5netcdf would leave the stream open
     return file
 
 
+@contextlib.contextmanager
+def _unlocked(path: Path) -> Iterator[BinaryIO]:
+    """The open file, unless a writer has locked it."""
+    with path.open("rb", buffering=0) as stream:
+        # On Windows the lock stops the reading by itself.
+        if sys.platform != "win32" and os.getenv("HDF5_USE_FILE_LOCKING") not in ("FALSE", "0"):
+            import fcntl
+
+            try:  # ours is not held, as a writer empties the file before it asks for one
+                fcntl.flock(stream, fcntl.LOCK_SH | fcntl.LOCK_NB)
+                fcntl.flock(stream, fcntl.LOCK_UN)
+            except BlockingIOError:
+                raise
+            except OSError:  # a file system without locks
+                pass
+        yield stream
+
+
 def _groups_below(parent: Any) -> Iterator[str]:
-    for group in parent.groups.values():
-        yield group.name.removeprefix("/")
-        yield from _groups_below(group)
+    for name, group in parent.groups.items():
+        yield name
+        yield from (f"{name}/{below}" for below in _groups_below(group))
 
 
 def _zarr(path: Path) -> _Opened:

@@ -9,12 +9,12 @@ import xarray as xr
 from xarray.backends import InMemoryDataStore, StoreBackendEntrypoint, ZarrStore
 
 from mcmcdiag.engine.arrays import AnyArray
-from mcmcdiag.run.lazy import BoxArray
+from mcmcdiag.run.lazy import NETCDF_LOCK, BoxArray
 from mcmcdiag.run.source import ROOT, NotYetReadable, Variable
 
 type Stamp = tuple[int, int] | None
 
-_KEPT_ENCODINGS = ("dtype", "fill_value", "preferred_chunks")
+_KEPT_ENCODINGS = ("fill_value", "preferred_chunks")
 """Others, such as codecs, could make a write fail after it has emptied its target."""
 
 
@@ -28,8 +28,9 @@ def decoded_groups(open_store: Callable[[str], Any], source: str) -> Callable[[s
     as_opened = stamp(Path(source))
 
     def open_group(name: str) -> xr.Dataset:
-        store = open_store(name)
-        variables, attrs = store.load()
+        with NETCDF_LOCK:
+            store = open_store(name)
+            variables, attrs = store.load()
         if isinstance(store, ZarrStore):  # which lists them in no fixed order
             variables = dict(sorted(variables.items()))
         guarded = {

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from xarray.backends import BackendArray
 
-# Not public, though xarray's guide to writing a backend uses it. No other module may.
+# These two are not public, so no other module imports them.
+from xarray.backends.netCDF4_ import NETCDF4_PYTHON_LOCK
 from xarray.core import indexing
 
 from mcmcdiag.engine.arrays import AnyArray
@@ -18,6 +19,8 @@ from mcmcdiag.run.source import Variable
 type Sizes = dict[Hashable, int]
 type Box = dict[Hashable, slice]
 
+NETCDF_LOCK = NETCDF4_PYTHON_LOCK
+"""Held by xarray for each call of the netCDF library, which is not safe on threads."""
 SMALL_BYTES = 64 * 2**20
 """Draws up to this size are read at once."""
 _SHORTEST_READ = 256

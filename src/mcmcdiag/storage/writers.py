@@ -1,11 +1,9 @@
 """Put two groups on disk so that no failure, not even a kill, damages what was there.
 
-HDF5 can crash the process when a write fails, so it only ever writes to memory or to space that
-is already reserved.
+HDF5 can crash the process when a write fails, so room is found on the disk before it writes.
 """
 
 import contextlib
-import io
 import itertools
 import os
 import shutil
@@ -22,10 +20,9 @@ from typing import Any, BinaryIO
 import xarray as xr
 
 from mcmcdiag.readers.stores import Stamp, stamp
-from mcmcdiag.run.source import Groups
+from mcmcdiag.run.lazy import NETCDF_LOCK
+from mcmcdiag.run.source import ROOT, Groups
 from mcmcdiag.storage import guards, layout
-
-_SPARE_BYTES = 2**18
 
 
 @contextlib.contextmanager
@@ -39,15 +36,22 @@ def exiting_on_sigterm() -> Iterator[None]:
         yield
 
 
-def write_file(groups: Groups, path: Path, *, as_private_as: Path | None) -> None:
-    """A diagnostics file of its own. A new one is readable by no more people than its source."""
+def write_file(groups: Groups, path: Path, *, as_private_as: Path | None, as_of: Stamp) -> None:
+    """A diagnostics file of its own. A new one is readable by no more people than its source.
+
+    `as_of` is the stamp that the path had when it was found safe to replace, if it was.
+    """
     path = path.resolve()
     with _workspace(path) as folder:
         draft = folder / path.name
         with _created(draft, path if path.exists() else as_private_as) as file:
-            file.write(_as_netcdf(groups))
-        if path.exists():
-            _copy_ownership(path, draft)
+            file.write(_room_for(groups))
+        tree = xr.DataTree.from_dict({ROOT: xr.Dataset(attrs=layout.ROOT_ATTRS), **groups})
+        with NETCDF_LOCK:
+            tree.to_netcdf(draft, engine="netcdf4")
+        if as_of is None or stamp(path) != as_of:
+            guards.refuse_foreign_file(path)
+        _finish(draft, path)
         draft.replace(path)
 
 
@@ -62,15 +66,13 @@ def embed_in_netcdf(groups: Groups, path: Path, *, as_of: Stamp) -> None:
         with _created(draft, path) as copy, path.open("rb") as original:
             shutil.copyfileobj(original, copy, 2**22)
             # HDF5 fills this, and cuts off what it does not need.
-            copy.write(bytes(len(_as_netcdf(groups)) + _SPARE_BYTES))
+            copy.write(_room_for(groups))
         with h5py.File(draft, "r+") as hdf5:
             for name in groups.keys() & hdf5.keys():
                 del hdf5[name]
             with h5netcdf.File(hdf5, "r+") as file:
                 _add_groups(file, groups)
-        with draft.open("r+b") as copy:
-            os.fsync(copy.fileno())
-        _copy_ownership(path, draft)
+        _finish(draft, path)
         guards.refuse_while_written(path)
         if stamp(path) != as_of:
             raise OSError(f"{path} changed during the save, so it was left alone. Save again.")
@@ -112,13 +114,15 @@ def _discarding(paths: list[Path], folder: Path) -> list[tuple[Path, Path]]:
     return [(path, folder / f"old-{path.name}") for path in paths if path.exists()]
 
 
-def _as_netcdf(groups: Groups) -> bytes:
-    import h5netcdf
-
-    with h5netcdf.File(memory := io.BytesIO(), "w") as file:
-        file.attrs.update(layout.ROOT_ATTRS)
-        _add_groups(file, groups)
-    return memory.getvalue()
+def _room_for(groups: Groups) -> bytes:
+    """More zeros than the groups will take: their values, their text, and 4 kB for each array."""
+    n_bytes = 2**18
+    for group in groups.values():
+        labels = [variable.values for variable in group.coords.values() if variable.dtype == object]
+        n_bytes += sum(len(str(text).encode()) + 64 for part in labels for text in part.flat)
+        n_bytes += group.nbytes + len(str(group.attrs).encode())
+        n_bytes += 2**12 * (len(group.variables) + len(group.sizes))
+    return bytes(n_bytes)
 
 
 def _add_groups(file: Any, groups: Groups) -> None:
@@ -146,18 +150,18 @@ def _workspace(path: Path) -> Iterator[Path]:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-@contextlib.contextmanager
-def _created(path: Path, as_private_as: Path | None) -> Iterator[BinaryIO]:
-    """A new file, on disk when the block ends. Its mode needs no chmod, which may be refused."""
+def _created(path: Path, as_private_as: Path | None) -> BinaryIO:
+    """A new file. Its mode needs no chmod, which may be refused."""
     mode = 0o666 & (as_private_as.stat().st_mode | stat.S_IRWXU if as_private_as else 0o666)
-    with open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-        yield file
-        file.flush()
+    return open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode))
+
+
+def _finish(draft: Path, original: Path) -> None:
+    """Put a draft on disk, with the original's owner and mode as far as the system allows."""
+    with draft.open("r+b") as file:
         os.fsync(file.fileno())
-
-
-def _copy_ownership(original: Path, draft: Path) -> None:
-    """As far as the file system allows. Only root may give a file away."""
+    if not original.exists():
+        return
     status = original.stat()
     if hasattr(os, "chown"):
         for owner, group in ((-1, status.st_gid), (status.st_uid, -1)):
