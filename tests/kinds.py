@@ -110,6 +110,45 @@ def jumping(rng):
     return draws
 
 
+def spike_and_slab(rng, *shape):
+    """Zero, except where a slow series is in its top 2%."""
+    return (walk(rng, 0.85, *shape) > 2.054) * rng.standard_normal(shape)
+
+
+def narrow_spike(rng, *shape):
+    """A Gibbs sampler's indicator, which picks a spike of sd 0.01 or a slab of sd 1."""
+    return np.where(repeats(rng, 900, *shape) > 2.8, 1, 0.01) * rng.standard_normal(shape)
+
+
+def short_hmc(rng, start, n_warmup, n_draws, correlation, mean=0.0):
+    """HMC of eight steps on equally correlated normal cells, from `start` as (chain, cell)."""
+    n_chains, n_cells = start.shape
+    along = correlation / (1 - correlation + n_cells * correlation)
+
+    def gradient(x):
+        return (x - along * x.sum(-1, keepdims=True)) / (1 - correlation)
+
+    here, draws = start - mean, np.empty((n_warmup + n_draws, n_chains, n_cells))
+    for draw in draws:
+        step = rng.uniform(0.5, 1, (n_chains, 1)) * 0.7 / n_cells**0.25
+        there, momentum = here, rng.standard_normal(here.shape)
+        before = (here * gradient(here) + momentum**2).sum(-1)
+        for _ in range(8):
+            momentum = momentum - step / 2 * gradient(there)
+            there = there + step * momentum
+            momentum = momentum - step / 2 * gradient(there)
+        after = (there * gradient(there) + momentum**2).sum(-1)
+        is_taken = 2 * rng.exponential(size=n_chains) > after - before
+        draw[...] = here = np.where(is_taken[:, None], there, here)
+    return draws[n_warmup:].transpose(1, 0, 2) + mean
+
+
+def biased_superchains(rng):
+    """Started as the manual says, and given too little warm-up to cross the slow direction."""
+    starts = rng.uniform(-2, 2, (16, 400)) + rng.uniform(-2, 2, (16, 1))
+    return superchained(short_hmc(rng, starts.repeat(8, 0), 30, 10, 0.2, mean=1.0))
+
+
 def _kind(make, *arguments):
     return lambda rng: make(rng, *arguments)
 
@@ -173,6 +212,11 @@ HEALTHY = {
     "HMC": _kind(hmc, 4, 1000, 100),
     "superchains, 1,024 x 20, tau 40": lambda rng: superchained(walk(rng, 0.95, 1024, 20, 30)),
     "superchains, 1,024 x 20, repeats": lambda rng: superchained(repeats(rng, 2000, 1024, 20, 30)),
+    "superchains, HMC, 256 x 10": lambda rng: superchained(hmc(rng, 256, 10, 100)),
+    "superchains, HMC, 1,024 x 5": lambda rng: superchained(hmc(rng, 1024, 5, 100)),
+    "superchains, HMC, 256 x 30": lambda rng: superchained(hmc(rng, 256, 30, 100, n_steps=10)),
+    "spike and slab, 4 x 1,000": _kind(spike_and_slab, 4, 1000, 100),
+    "narrow spike and slab": _kind(narrow_spike, 4, 1000, 100),
     "superchains, 128 x 50, tau 10": lambda rng: superchained(with_ess(rng, 650, 128, 50, 100), 8),
 }
 
@@ -239,11 +283,29 @@ def freeze(draws):
     draws[0, -100:] = draws[0, -100]
 
 
-def side_by_side(rng):
-    """Two of ten cells lie along a thin ridge, and each chain keeps its own line across it."""
-    draws = with_ess(rng, 1700, 4, 1000, 10)
-    draws[..., 1] = draws[..., 0] + 0.02 * (draws[..., 1] + np.c_[[-1.5, -0.5, 0.5, 1.5]])
+def side_by_side(rng, n_cells=10, at=0):
+    """Two cells lie along a thin ridge, and each chain keeps its own line across it."""
+    draws = with_ess(rng, 1700, 4, 1000, n_cells)
+    across = draws[..., at + 1] + np.c_[[-1.5, -0.5, 0.5, 1.5]]
+    draws[..., at + 1] = draws[..., at] + 0.02 * across
     return draws
+
+
+def hidden_slow(rng, n_cells):
+    """Among independent draws, one cell has a slow component, and a true ESS of 130."""
+    draws = rng.standard_normal((4, 1000, n_cells))
+    draws[..., 0] = np.sqrt(0.85) * draws[..., 0] + np.sqrt(0.15) * walk(rng, 0.99, 4, 1000)
+    return draws
+
+
+def far_visit(rng, n_cells):
+    draws, start = rng.standard_normal((4, 1000, n_cells)), rng.integers(200, 750)
+    draws[rng.integers(4), start : start + 50, 0] += 50
+    return draws
+
+
+def copied_in_mid_run(draws):
+    draws[2, 500:700] = draws[0, 300:500]
 
 
 def shuffled(rng):
@@ -299,6 +361,14 @@ FAULTY = {
     "a run joined to itself": lambda rng: np.tile(with_ess(rng, 850, 4, 500, 10), (1, 2, 1)),
     "shuffled draws": shuffled,
     "side by side across a ridge": side_by_side,
+    "the same in cells 201 and 202 of 300": _kind(side_by_side, 300, 200),
+    "the same in cells 1,901 and 1,902 of 3,000": _kind(side_by_side, 3000, 1900),
+    "1 of 1: a slow component, ESS 130": _kind(hidden_slow, 1),
+    "1 of 1,000: a slow component, ESS 130": _kind(hidden_slow, 1000),
+    "1 of 1: a far visit in mid-run": _kind(far_visit, 1),
+    "1 of 1,000: a far visit in mid-run": _kind(far_visit, 1000),
+    "200 draws copied in mid-run": changed(copied_in_mid_run, 4, 1000, 10),
+    "superchains, biased by a short warm-up": biased_superchains,
     "a chain off by 0.1 sd in 200 cells": changed(add(0, 0.1), 4, 1000, 200),
     "a chain off by 0.06 sd in 3,000 cells": changed(add(0, 0.06), 4, 1000, 3000),
 }

@@ -4,6 +4,7 @@ from mcmcdiag import accessor as accessor
 from mcmcdiag.api.autocorrelation import autocorrelation
 from mcmcdiag.api.check import check
 from mcmcdiag.api.check_many import check_many
+from mcmcdiag.api.compare import compare
 from mcmcdiag.api.draws_needed import draws_needed
 from mcmcdiag.api.ess import ess, theoretical_ess
 from mcmcdiag.api.load import load
@@ -14,13 +15,15 @@ from mcmcdiag.api.read import read
 from mcmcdiag.api.rhat import rhat, rhat_nested
 from mcmcdiag.api.rstar import rstar
 from mcmcdiag.api.save import save
-from mcmcdiag.api.summary import summary, table
+from mcmcdiag.api.summary import summary
+from mcmcdiag.api.table import table
 from mcmcdiag.api.trim import trim
 from mcmcdiag.api.watch import watch
 from mcmcdiag.backend import arviz_backend
 from mcmcdiag.engine.reasons import Reason
 from mcmcdiag.labelled.explanations import NotEstimableWarning
 from mcmcdiag.options import set_options
+from mcmcdiag.report.remedy import Remedy
 from mcmcdiag.report.report import Report
 from mcmcdiag.storage.loading import StaleDiagnosticsError
 from mcmcdiag.verdict.findings import Finding
@@ -30,6 +33,7 @@ __all__ = [
     "Finding",
     "NotEstimableWarning",
     "Reason",
+    "Remedy",
     "Report",
     "StaleDiagnosticsError",
     "__version__",
@@ -37,6 +41,7 @@ __all__ = [
     "autocorrelation",
     "check",
     "check_many",
+    "compare",
     "draws_needed",
     "ess",
     "load",

@@ -9,6 +9,7 @@ import xarray as xr
 from mcmcdiag.api.autocorrelation import autocorrelation
 from mcmcdiag.api.check import check
 from mcmcdiag.api.check_many import check_many
+from mcmcdiag.api.compare import compare
 from mcmcdiag.api.draws_needed import draws_needed
 from mcmcdiag.api.ess import ess
 from mcmcdiag.api.mcse import mcse, quantile_interval
@@ -18,7 +19,8 @@ from mcmcdiag.api.rhat import rhat, rhat_nested
 from mcmcdiag.api.rstar import rstar
 from mcmcdiag.api.save import save
 from mcmcdiag.api.shared_docs import PerCell
-from mcmcdiag.api.summary import summary, table
+from mcmcdiag.api.summary import summary
+from mcmcdiag.api.table import table
 from mcmcdiag.api.trim import trim
 from mcmcdiag.labelled.results import Result
 
@@ -61,6 +63,7 @@ class Accessor:
     trim = _method(trim)
     check = _method(check)
     check_many = _method(check_many)
+    compare = _method(compare)
     draws_needed = _method(draws_needed)
     rstar = _method(rstar)
     save = _method(save)

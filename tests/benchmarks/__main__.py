@@ -19,7 +19,12 @@ SECTIONS = {
     "stan": [processes.stan],
     "verdict": [calibration.false_alarms, calibration.power, calibration.shifts],
     "causes": [remedies.cures, remedies.roles],
-    "planning": [calibration.planning, calibration.stopping, calibration.rank_bands],
+    "planning": [
+        calibration.planning,
+        calibration.advised_lengths,
+        calibration.stopping,
+        calibration.rank_bands,
+    ],
 }
 
 if __name__ == "__main__":

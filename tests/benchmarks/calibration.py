@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 
 import mcmcdiag
-from mcmcdiag.verdict.rank_bands import rank_band
+from mcmcdiag.verdict.calibration.rank_bands import rank_band
 from tests import kinds
 from tests.simulate import labelled
 
@@ -106,6 +106,38 @@ def planning():
             reached = np.array([getattr(mcmcdiag, kind)(run, **how).x.item() for run in runs])
             shares.append(np.mean(abs(reached / target - 1) <= 0.25))
         yield name, *(f"{share:.0%}" for share in shares)
+
+
+def advised_lengths(runs=100):
+    """A failing pilot of 4 x 1,000 draws, then a new run of the length that its remedy gives."""
+
+    def slow_among(n_slow, ess, n_fast=0, make=kinds.with_ess):
+        return lambda rng, n: np.dstack(
+            [make(rng, ess * n / 1000, 4, n, n_slow), rng.standard_normal((4, n, n_fast))]
+        )
+
+    pilots = {
+        "1 cell, ESS 250": slow_among(1, 250),
+        "1 cell, ESS 100": slow_among(1, 100),
+        "1 cell of 20, ESS 200": slow_among(1, 200, 19),
+        "1 cell of repeats, ESS 200": slow_among(1, 200, make=kinds.repeats),
+        "30 cells, ESS 200": slow_among(30, 200),
+    }
+
+    def passes(make, n, seed):
+        return mcmcdiag.check(make(seeded(f"length {n}", seed), n)).ok
+
+    yield "pilot", "advised", "then pass", "median advice", "least that passes 9 in 10", "ratio"
+    for name, make in pilots.items():
+        remedies = (mcmcdiag.check(make(seeded(name, run), 1000)).remedy for run in range(runs))
+        lengths = [one.settings["draws"] for one in remedies if one and "draws" in one.settings]
+        share = np.mean([passes(make, n, seed) for seed, n in enumerate(lengths)])
+        least = int(np.median(lengths) / 2.5)
+        while sum(passes(make, least, seed) for seed in range(runs)) < 0.9 * runs:
+            least = int(1.1 * least)
+        advice = np.median(lengths)
+        numbers = f"{share:.0%}", f"{advice:,.0f}", f"{least:,}", f"{advice / least:.1f}"
+        yield name, f"{len(lengths)} of {runs}", *numbers
 
 
 def stopping():

@@ -11,7 +11,7 @@ import pytest
 from matplotlib.text import Text
 
 import mcmcdiag
-from mcmcdiag.verdict.rank_bands import rank_band
+from mcmcdiag.verdict.calibration.rank_bands import rank_band
 from tests.helpers import EXAMPLES
 from tests.simulate import ar1, labelled, normal
 

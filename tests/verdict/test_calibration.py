@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
+from mcmcdiag.verdict.chance import f_limit
 from scipy import stats
 
 import mcmcdiag
-from mcmcdiag.verdict.chance import f_limit
 from tests import kinds
 from tests.benchmarks.calibration import checked, seeded
 from tests.simulate import labelled

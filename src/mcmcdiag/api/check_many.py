@@ -9,15 +9,17 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import ArrayLike
 
+from mcmcdiag.api.check import report_on
 from mcmcdiag.api.shared_docs import documented
 from mcmcdiag.arguments import listed
 from mcmcdiag.engine.reasons import Reason
 from mcmcdiag.labelled import slabs
 from mcmcdiag.labelled.selection import Filter, Names, Posterior, Selection
-from mcmcdiag.report.comparison import comparison, row_of, row_of_error
+from mcmcdiag.report.many import comparison, row_of, row_of_error
+from mcmcdiag.report.report import Report
 from mcmcdiag.run.dims import Coords, Dims
 from mcmcdiag.run.source import Data
-from mcmcdiag.verdict.judge import Judge, Limits, examine
+from mcmcdiag.verdict.judge import Judge, Terms
 
 
 @documented
@@ -25,6 +27,8 @@ def check_many(
     fits: Data,
     *,
     by: Hashable | None = None,
+    parameters: Names = None,
+    model: Any = None,
     max_rhat: float | None = None,
     min_ess: float | None = None,
     max_divergences: int = 0,
@@ -49,7 +53,7 @@ def check_many(
     -------
     pandas.DataFrame
         A row a fit: ``verdict``, ``worst_rhat``, ``lowest_ess``, ``n_divergences``, ``culprit``,
-        ``topics``, ``ess_per_gradient``, ``ess_per_second`` and ``error``.
+        ``topics``, ``ess_per_gradient``, ``ess_per_second``, ``error`` and ``remedy``.
 
     Examples
     --------
@@ -57,29 +61,28 @@ def check_many(
     >>> mcmcdiag.check_many({"long": posterior, "short": short})["verdict"].to_dict()
     {'long': 'pass', 'short': 'fail'}
     """
-    limits = Limits(max_rhat, min_ess, max_divergences, superchain_ids)
+    terms = Terms(max_rhat, min_ess, max_divergences, superchain_ids, parameters, model)
     selection = Selection(var_names, filter_vars, coords, group, sample_dims)
     if by is not None:
-        with limits.open(selection, fits) as posterior:
-            rows = list(_rows_by(fits, posterior, by, selection, limits))
+        with terms.open(selection, fits) as posterior:
+            rows = list(_rows_by(fits, posterior, by, selection, terms))
             return comparison(rows, posterior.dataset.get_index(by).rename(by))
     if isinstance(fits, xr.Dataset | xr.DataTree) or not isinstance(fits, Mapping | list | tuple):
         raise TypeError("fits must be a mapping or a list of fits, or one dataset with by= a dim.")
     named = dict(fits.items() if isinstance(fits, Mapping) else enumerate(fits))
-    rows = [_row(data, selection, limits) for data in named.values()]
+    rows = [_row(data, selection, terms) for data in named.values()]
     return comparison(rows, pd.Index(list(named), name="fit", tupleize_cols=False))
 
 
-def _row(data: Data, selection: Selection, limits: Limits) -> dict[str, Any]:
+def _row(data: Data, selection: Selection, terms: Terms) -> dict[str, Any]:
     try:
-        with limits.open(selection, data) as posterior:
-            return row_of(examine(posterior, limits), posterior.run.sampler.seconds)
+        return row_of(report_on(data, selection, terms))
     except (OSError, ValueError, TypeError, ImportError) as error:
         return row_of_error(str(error))
 
 
 def _rows_by(
-    data: Data, posterior: Posterior, by: Hashable, selection: Selection, limits: Limits
+    data: Data, posterior: Posterior, by: Hashable, selection: Selection, terms: Terms
 ) -> Iterator[dict[str, Any]]:
     sizes = posterior.cells.sizes
     if lacking := [name for name in sizes if by not in sizes[name]]:
@@ -88,12 +91,19 @@ def _rows_by(
             f"by must be a dim of every variable, but {listed(lacking, 5)} lack {by!r}. "
             f"Choose from {listed(valid)}, or select variables with var_names."
         )
+    if not posterior.dataset.get_index(by).is_unique:
+        raise ValueError(
+            f"The labels of {by!r} repeat, so they cannot name the fits. Make them unique."
+        )
     if posterior.dataset.sizes[by] and not slabs.not_at_hand(posterior):
-        judge = Judge(posterior, limits, by)
+        judge = Judge(posterior, terms, by)
         results = judge.measure()
         # Fits that stopped at different draws each have a padding of their own.
         if not any(np.any(reasons == Reason.nonfinite) for _, reasons in results.values()):
-            yield from (row_of(fit, None) for fit in judge.fits(results))
+            yield from (
+                row_of(Report.of(verdict)) | {"ess_per_second": None}
+                for verdict in judge.verdicts(results)
+            )
             return
     for label in posterior.dataset.get_index(by):
-        yield _row(data, replace(selection, coords={**(selection.coords or {}), by: label}), limits)
+        yield _row(data, replace(selection, coords={**(selection.coords or {}), by: label}), terms)

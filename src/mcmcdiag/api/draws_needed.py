@@ -15,7 +15,7 @@ from mcmcdiag.options import ConventionName
 from mcmcdiag.run.dims import Coords, Dims
 from mcmcdiag.run.source import Data
 from mcmcdiag.verdict import planning
-from mcmcdiag.verdict.standard import Standard
+from mcmcdiag.verdict.calibration.comparisons import LongChains
 
 
 @per_cell
@@ -81,7 +81,8 @@ def draws_needed(
             target=target,
             power=power,
             moments=planning.MOMENTS_NEEDED.get(present.method, 0),
-            standard=Standard(len(posterior.cells), posterior.n_chains, posterior.n_draws),
+            standard=LongChains(posterior.n_chains, posterior.n_draws),
+            n_cells=len(posterior.cells),
         )
         diagnostic = replace(
             present,

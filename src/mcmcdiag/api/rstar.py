@@ -12,7 +12,7 @@ from mcmcdiag.labelled.selection import Filter, Names, Selection
 from mcmcdiag.run.dims import Coords, Dims
 from mcmcdiag.run.source import Data
 from mcmcdiag.verdict import inspection
-from mcmcdiag.verdict.fit import sample_of
+from mcmcdiag.verdict.evidence import sample_of
 
 _MAX_CELLS, _MAX_CHAINS, _MAX_DRAWS = 64, 16, 8000
 _MIN_DRAWS = 20
@@ -66,7 +66,8 @@ def rstar(
                 f"rstar needs at least 2 chains of {_MIN_DRAWS} draws, not {n_chains} of {n_draws}."
             )
         refuse_misreading(posterior)
-        cells = sample_of(posterior.cells, n_chains * n_draws, most=_MAX_CELLS)
+        every_variable = np.ones(len(posterior.variables), bool)
+        cells = sample_of(posterior.cells, every_variable, n_chains * n_draws, most=_MAX_CELLS)
         draws = CellDraws(posterior, cells)[cells]
     if not np.isfinite(draws).all():
         raise ValueError(

@@ -4,6 +4,7 @@ import json
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from numpy.typing import ArrayLike
 
@@ -25,7 +26,7 @@ from mcmcdiag.run.dims import Coords, Dims
 from mcmcdiag.run.source import Data, PathLike
 from mcmcdiag.storage import fingerprint, guards, layout, provenance, writers
 from mcmcdiag.storage.portable import portable, refuse_unsavable_names
-from mcmcdiag.verdict.judge import Limits, judge
+from mcmcdiag.verdict.judge import Terms, judge
 
 
 @documented
@@ -35,6 +36,8 @@ def save(
     *,
     embed: bool = False,
     probs: ArrayLike = PROBS,
+    parameters: Names = None,
+    model: Any = None,
     max_rhat: float | None = None,
     min_ess: float | None = None,
     max_divergences: int = 0,
@@ -80,7 +83,7 @@ def save(
     """
     given = None if path is None else as_path(path)
     diagnostic = summary_diagnostic(probs)
-    limits = Limits(max_rhat, min_ess, max_divergences, superchain_ids)
+    terms = Terms(max_rhat, min_ess, max_divergences, superchain_ids, parameters, model)
     selection = Selection(var_names, filter_vars, coords, group, sample_dims)
     with writers.exiting_on_sigterm(), ExitStack() as opened:
         short_chains = superchain_ids is not None
@@ -94,7 +97,7 @@ def save(
         origin = opened.enter_context(provenance.traced(posterior, hashes, selection, files))
         target = given if given and not embed else origin.target(embed=embed)
         attrs = origin.attrs(target) | {"convention": diagnosis.convention.name}
-        verdict = _verdict(selection.of(origin.judged, judging=True), limits)
+        verdict = _verdict(selection.of(origin.judged, judging=True), terms)
         groups = {
             layout.VALUES: portable(diagnosis.to_dataset("values").assign_attrs(attrs | verdict)),
             layout.REASONS: portable(diagnosis.to_dataset("reasons").assign_attrs(attrs)),
@@ -147,6 +150,6 @@ def _with_hashes(estimator: Estimator, draws: Draws) -> Estimate:
     return Estimate.joined(estimator(draws), fingerprint.hash_cells(draws))
 
 
-def _verdict(posterior: Posterior, limits: Limits) -> dict[str, str]:
-    report = Report.of(judge(posterior, limits))
+def _verdict(posterior: Posterior, terms: Terms) -> dict[str, str]:
+    report = Report.of(judge(posterior, terms))
     return {"verdict": report.verdict, "report": json.dumps(report.to_saved())}

@@ -24,6 +24,11 @@ localization: an improved R-hat for assessing convergence of MCMC. Bayesian Anal
 _KEYWORDS = {
     "probs": """float or list of float
     The quantiles, such as ``(0.025, 0.975)``. Each comes with its MCSE.""",
+    "parameters": """str or list of str, optional
+    The variables that were sampled. All others are derived, and are never blamed. By default, the
+    roles are found from the sampler's result as far as that is sure.""",
+    "model": """PyMC or Bambi model, optional
+    The model from which to take `parameters`.""",
     "max_rhat": """float, optional
     A hard limit on every cell's R-hat. By default a cell fails only if its chains disagree both
     materially and beyond chance.""",

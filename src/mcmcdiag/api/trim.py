@@ -10,8 +10,7 @@ from mcmcdiag.labelled.selection import Selection
 from mcmcdiag.run.cutting import Cut
 from mcmcdiag.run.dims import Dims
 from mcmcdiag.run.source import Data
-from mcmcdiag.verdict.judge import Limits, examine
-from mcmcdiag.verdict.rules.start import advised_burn_in
+from mcmcdiag.verdict.judge import Terms, judge
 
 BurnIn = int | Literal["auto"] | None
 
@@ -61,5 +60,6 @@ def trim(
         run = posterior.run
         if burn_in == "auto":
             finished = selection.of(run.cut(Cut(run)), judging=True)
-            count = advised_burn_in(examine(finished, Limits()))
+            cause = judge(finished, Terms()).cause
+            count = int(cause.settings.get("burn_in", 0)) if cause else 0
         return run.changed(Cut(run, count))

@@ -1,6 +1,7 @@
 """Judge a run while it is being sampled."""
 
 from collections.abc import Callable, Iterator
+from typing import Any
 
 from numpy.typing import ArrayLike
 
@@ -11,7 +12,7 @@ from mcmcdiag.readers.inputs import paths_in
 from mcmcdiag.report.report import Report
 from mcmcdiag.run.dims import Coords, Dims
 from mcmcdiag.run.source import Data
-from mcmcdiag.verdict.judge import Limits
+from mcmcdiag.verdict.judge import Terms
 from mcmcdiag.verdict.watching import Watcher
 
 
@@ -21,6 +22,8 @@ def watch(
     *,
     every: float = 5.0,
     patience: float | None = None,
+    parameters: Names = None,
+    model: Any = None,
     max_rhat: float | None = None,
     min_ess: float | None = None,
     max_divergences: int = 0,
@@ -67,7 +70,7 @@ def watch(
     watcher = Watcher(
         source,
         Selection(var_names, filter_vars, coords, group, sample_dims),
-        Limits(max_rhat, min_ess, max_divergences, superchain_ids),
+        Terms(max_rhat, min_ess, max_divergences, superchain_ids, parameters, model),
         every=positive("every", every, or_zero=True),
         patience=None if patience is None else positive("patience", patience),
     )

@@ -9,7 +9,7 @@ import click
 
 from mcmcdiag.cli.check import check, watch
 from mcmcdiag.cli.outcome import BAD_INPUT, describe
-from mcmcdiag.cli.summary import save, summary
+from mcmcdiag.cli.summary import compare, save, summary
 from mcmcdiag.storage.writers import exiting_on_sigterm
 from mcmcdiag.version import __version__
 
@@ -38,12 +38,12 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[check, summary, save, watch],
+    commands=[check, summary, compare, save, watch],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__)
 def main() -> None:
-    """Can these MCMC draws be trusted? Reads netCDF files, Zarr stores and Stan's CSV files."""
+    """Can these MCMC draws be trusted? Reads netCDF, Zarr, Stan's files and tables of draws."""
     # Collecting the libraries' objects, mostly at exit, would take a fifth of a small run.
     gc.freeze()
     atexit.register(gc.freeze)

@@ -75,6 +75,14 @@ trimming = _together(
     ),
 )
 limiting = _together(
+    click.option(
+        "--parameter",
+        "parameters",
+        multiple=True,
+        metavar="NAME",
+        callback=lambda context, option, names: names or None,
+        help="A variable that was sampled. Repeatable.  [default: found from the file]",
+    ),
     click.option("--max-rhat", type=float, help="A hard limit on R-hat.  [default: calibrated]"),
     click.option(
         "--min-ess", type=float, help="A hard limit on ESS.  [default: calibrated, for 400]"

@@ -9,26 +9,25 @@ from typing import Any
 import click
 import pandas as pd
 
-from mcmcdiag.api.load import load
+from mcmcdiag.api.check import report_on
 from mcmcdiag.api.trim import BurnIn
 from mcmcdiag.arguments import positive
 from mcmcdiag.cli import arguments
 from mcmcdiag.cli.outcome import Session, echo_utf8
 from mcmcdiag.labelled.selection import Selection
 from mcmcdiag.readers.files import as_path
-from mcmcdiag.report import comparison, html, tables, text
+from mcmcdiag.report import html, many, tables
 from mcmcdiag.report.report import Report
-from mcmcdiag.storage import layout, loading
-from mcmcdiag.verdict.judge import Limits, examine, judgement
+from mcmcdiag.verdict.judge import Terms
 from mcmcdiag.verdict.watching import Watcher
-from mcmcdiag.words import printable
+from mcmcdiag.words import counted, ess_text, printable, rhat_text
 
-_LIMITS = ("max_rhat", "min_ess", "max_divergences", "superchain_ids")
+_TERMS = ("max_rhat", "min_ess", "max_divergences", "superchain_ids", "parameters")
 
 
-def _limits_and_selection(settings: dict[str, Any]) -> tuple[Limits, Selection]:
-    selection = {name: value for name, value in settings.items() if name not in _LIMITS}
-    return Limits(*(settings[name] for name in _LIMITS)), Selection(**selection)
+def _terms_and_selection(settings: dict[str, Any]) -> tuple[Terms, Selection]:
+    selection = {name: value for name, value in settings.items() if name not in _TERMS}
+    return Terms(*(settings[name] for name in _TERMS)), Selection(**selection)
 
 
 @click.command()
@@ -36,7 +35,7 @@ def _limits_and_selection(settings: dict[str, Any]) -> tuple[Limits, Selection]:
 @arguments.limiting
 @arguments.trimming
 @arguments.selecting
-@arguments.formats("text", "json", "csv")
+@arguments.formats("text", "json", "csv", "methods")
 @click.option("--html", "page", metavar="OUT", help="Also write one page, with the figures.")
 def check(
     files: list[str], trim: bool, burn_in: BurnIn, form: str, page: str | None, **settings: Any
@@ -45,29 +44,23 @@ def check(
 
     The exit status is 0 if all pass, 2 for bad input, and otherwise 1.
     """
-    limits, selection = _limits_and_selection(settings)
+    terms, selection = _terms_and_selection(settings)
     session, fits = Session(), arguments.fits_in(files)
-    reports, entries, rows = {}, list[dict[str, Any]](), []
+    sections, entries, rows = [], list[dict[str, Any]](), []
     for fit in fits:
         title = arguments.title(fit)
         with session.handling(fit):
-            if loading.is_saved(as_path(fit[0])):
-                is_plain = (limits, selection, burn_in) == (Limits(), Selection(), None)
-                entry = _saved_report(fit[0], has_options=trim or bool(page) or not is_plain)
-                shown, row = entry.pop("text"), comparison.row_of_saved(entry)
-            else:
-                draws = arguments.draws_of(fit, trim, burn_in, settings)
-                with limits.open(selection, draws) as posterior:
-                    examined = examine(posterior, limits)
-                    reports[title] = report = Report.of(judgement(examined))
-                    row = comparison.row_of(examined, posterior.run.sampler.seconds)
-                shown = str(report)
-                entry = report.to_dict() if form == "json" else {}
+            draws = arguments.draws_of(fit, trim, burn_in, settings)
+            report = report_on(draws, selection, terms)
+            if page is not None:
+                sections.append((title, report._repr_html_(), report.plot()))
+            entry, row = report.to_dict() if form == "json" else {}, many.row_of(report)
         if session.error:
-            entry, row = {"error": session.error}, comparison.row_of_error(session.error)
-        elif form == "text":
+            entry, row = {"error": session.error}, many.row_of_error(session.error)
+        elif form in ("text", "methods"):
             heading = f"{printable(title)}\n" * (len(files) > 1)
-            click.echo("\n" * any("error" not in entry for entry in entries) + heading + shown)
+            gap = "\n" * any("error" not in entry for entry in entries)
+            click.echo(gap + heading + (str(report) if form == "text" else report.methods()))
         session.judged(row["verdict"])
         entries.append({"file": title, **({"files": fit} if len(fit) > 1 else {}), **entry})
         rows.append(row)
@@ -76,25 +69,11 @@ def check(
         echo_utf8(json.dumps(entries[0] if is_one else entries, indent=2))
     elif form == "csv":
         titles = pd.Index([entry["file"] for entry in entries], name="fit")
-        echo_utf8(tables.as_csv(comparison.comparison(rows, titles)))
-    if page is not None and reports:
+        echo_utf8(tables.as_csv(many.comparison(rows, titles)))
+    if page is not None and sections:
         with session.handling([page]):
-            _write_page(as_path(page), html.page(reports))
+            _write_page(as_path(page), html.page(sections))
     sys.exit(session.status)
-
-
-def _saved_report(file: str, *, has_options: bool) -> dict[str, Any]:
-    if has_options:
-        raise ValueError(
-            f"{file} holds a saved verdict, to which no option applies. Pass the posterior."
-        )
-    attrs = load(file)[layout.VALUES].attrs
-    if "report" not in attrs:
-        raise ValueError(
-            f"{file} holds diagnostics but no verdict. Check the posterior, or save it again."
-        )
-    report: dict[str, Any] = json.loads(attrs["report"])
-    return report | {"text": "\n".join(map(printable, report["text"].split("\n")))}
 
 
 def _write_page(path: Path, page: str) -> None:
@@ -121,13 +100,27 @@ def watch(paths: tuple[str, ...], every: float, patience: float | None, **settin
 
     The exit status is 0 once it passes, and 1 if it ends without passing.
     """
-    limits, selection = _limits_and_selection(settings)
+    terms, selection = _terms_and_selection(settings)
     say_once = cache(lambda why: click.echo(f"Waiting. {printable(why)}", err=True))
     every = positive("--every", every, or_zero=True)
     patience = None if patience is None else positive("--patience", patience)
-    for look in Watcher(list(paths), selection, limits, every, patience, say_once).looks():
-        click.echo(text.progress(look))
-    click.echo(f"\n{text.render(look)}")
+    watcher = Watcher(list(paths), selection, terms, every, patience, say_once)
+    for look in map(Report.of, watcher.looks()):
+        click.echo(_progress(look))
+    click.echo(f"\n{look}")
     session = Session()
     session.judged(look.verdict)
     sys.exit(session.status)
+
+
+def _progress(report: Report) -> str:
+    """One line on a run that is under way."""
+    line = f"{counted(report.n_draws, 'draw')}: {report.verdict.upper()}"
+    line += f" ({report.findings[0].topic})" if not report.ok else ""
+    for name, worst in report.variables.head(1).iterrows():
+        ess = ess_text(min(worst["ess_bulk"], worst["ess_tail"]))
+        line += f"; worst is {name} (R-hat {rhat_text(worst['r_hat'], report.max_rhat)}, ESS {ess})"
+    if report.is_merely_short:
+        more = report.findings[0].facts["draws_needed"] - report.n_draws
+        line += f"; about {counted(more, 'more draw')} needed"
+    return printable(line)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from mcmcdiag.api.compare import FailedCheckWarning
 from mcmcdiag.labelled.explanations import NotEstimableWarning
 from mcmcdiag.words import printable
 
@@ -46,7 +47,7 @@ class Session:
                 self.status = BAD_INPUT
                 click.echo(f"Error: {self.error}", err=True)
         for warning in caught:
-            if warning.category is NotEstimableWarning:
+            if warning.category in (NotEstimableWarning, FailedCheckWarning):
                 click.echo(f"Warning: {warning.message}", err=True)
 
     def judged(self, verdict: str) -> None:

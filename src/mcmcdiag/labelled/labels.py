@@ -2,9 +2,10 @@
 
 import itertools
 import math
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -73,6 +74,15 @@ class CellIndex:
             along = zip(indexes, np.unravel_index(positions, tuple(sizes.values())), strict=True)
             keys = zip(*(as_text(index.take(places)) for index, places in along), strict=True)
         return [f"{name}[{key}]" for key in map(", ".join, keys)]
+
+    def label_of_line(self, name: Hashable, place: Sequence[Any], axis: int) -> str:
+        """Such as ``effects[:, slope]``: the cells through one place, along one axis."""
+        keys = [
+            as_text(self.indexes.get(dim, pd.RangeIndex(size)).take([at]))[0]
+            for (dim, size), at in zip(self.sizes[name].items(), place, strict=True)
+        ]
+        keys[axis] = ":"
+        return f"{name}[{', '.join(keys)}]"
 
 
 def as_text(index: pd.Index) -> list[str]:

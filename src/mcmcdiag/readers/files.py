@@ -116,8 +116,8 @@ def _open(path: Path) -> _Opened:
     if path.is_dir() or signature.startswith(_ZIP):
         return _zarr(path)
     raise _NotReadable(
-        "it is neither netCDF nor CmdStan's CSV. Read other text with pandas, and pass the "
-        "DataFrame, with a column 'chain'"
+        "it is neither netCDF nor CmdStan's CSV, and is not named as a table (.csv, .tsv or "
+        ".parquet). Read other text with pandas, and pass the DataFrame, with a column 'chain'"
     )
 
 

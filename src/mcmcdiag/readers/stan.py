@@ -85,11 +85,11 @@ def fit_of(path: Path) -> tuple[str, ...] | None:
 
 
 def progress(paths: Sequence[Path]) -> tuple[int, bool] | None:
-    """The shortest file's size, and whether every chain has ended. None if they are not Stan's."""
+    """The files' size, and whether every chain has ended. None if they are not Stan's."""
     if not all(map(is_output, paths)):
         return None
     files = files_of(paths)
-    return min((path.stat().st_size for path in files), default=0), all(map(has_ended, files))
+    return sum(path.stat().st_size for path in files), all(map(has_ended, files))
 
 
 def read(paths: Sequence[Path]) -> Source:

@@ -2,16 +2,17 @@
 
 import base64
 import io
-from collections.abc import Mapping
+from collections.abc import Iterable
 from html import escape
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
+import pandas as pd
 
-from mcmcdiag.report import frames, wording
-from mcmcdiag.verdict.findings import Outcome
-from mcmcdiag.verdict.judgement import Judgement
-from mcmcdiag.words import counted, ess_text, printable, rhat_text, shortened
+from mcmcdiag.report.text import Layout
+from mcmcdiag.words import counted, printable, shortened
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _N_VARIABLES, _N_CELLS = 20, 10
 _STYLE = """<style>
@@ -22,7 +23,8 @@ _STYLE = """<style>
 .mcmcdiag .finding { border-left: 4px solid var(--tone); padding: .3em .7em; background: #8881 }
 .mcmcdiag .pass { --tone: #0072b2 } .mcmcdiag .fail { --tone: #c24a00 }
 .mcmcdiag .undetermined { --tone: #8a6d00 } .mcmcdiag .note { --tone: #8888 }
-.mcmcdiag .symptom { padding: 0 .7em; background: none }
+.mcmcdiag .aside { padding: 0 .7em; background: none }
+.mcmcdiag pre { margin: .4em 0; padding: .5em .9em; background: #8881; white-space: pre-wrap }
 .mcmcdiag .rows { margin: .8em 0; font-variant-numeric: tabular-nums; overflow-x: auto }
 .mcmcdiag .row { display: grid;
   grid-template-columns: minmax(9em, 3fr) 7em 4em 5em minmax(8em, 3fr);
@@ -36,34 +38,35 @@ _STYLE = """<style>
 </style>"""
 
 
-def fragment(judgement: Judgement) -> str:
+def fragment(layout: Layout, variables: pd.DataFrame, cells: pd.DataFrame) -> str:
     """The report without its figure. The two ignore classes keep ``$`` from starting a formula."""
-    lead, others, notes = wording.Outline.of(judgement)
-    verdict = judgement.verdict
+    verdict = layout.verdict
+    if isinstance(layout.outline, str):
+        return _block(layout.outline)
+    headline, scope, lead, others = layout.outline
     parts = [
         f'<p class="headline"><span class="tag {verdict}">{verdict.upper()}</span> '
-        f"{wording.headline(judgement).capitalize()}.</p>",
-        f"<p>{_text(wording.scope(judgement))}</p>",
-        _finding(lead, "", "<br><b>Next:</b> ") if lead else "",
-        _variables(judgement),
-        *(_finding(outcome, " symptom", " ") for outcome in (*others, *notes)),
+        f"{_text(headline[0].upper() + headline[1:])}.</p><p>{_text(scope)}</p>"
     ]
+    for place, (heading, words) in enumerate(lead):
+        parts.append(_finding(f"{verdict}{' aside' * (place > 1)}", heading, words))
+        if heading.startswith("Remedy") and layout.code:
+            parts.append(_block(layout.code))
+    parts.append(_variables(layout, variables, cells))
+    parts += [_finding(f"{kind} aside", kind.capitalize(), words) for kind, words in others]
     return f'{_STYLE}<div class="mcmcdiag tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
 
-def page(reports: Mapping[str, Judgement]) -> str:
-    """One self-contained page: each report under its title, with its figure."""
-    sections = "".join(
-        f"<h2>{_text(title)}</h2>{fragment(report)}{_image(report)}"
-        for title, report in reports.items()
-    )
+def page(sections: Iterable[tuple[str, str, Figure]]) -> str:
+    """One self-contained page, from each report's title, fragment and figure."""
+    body = "".join(f"<h2>{_text(title)}</h2>{words}{_image(fig)}" for title, words, fig in sections)
     return (
         '<!doctype html><html lang="en"><head><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
         "<title>MCMC diagnostics</title><style>:root { color-scheme: light dark } "
         "body { font-family: system-ui, sans-serif; max-width: 56rem; margin: 2rem auto; "
         "padding: 0 1rem } h2 { overflow-wrap: anywhere } img { width: 100%; margin-top: 1rem }"
-        f"</style></head><body>{sections}</body></html>"
+        f"</style></head><body>{body}</body></html>"
     )
 
 
@@ -72,12 +75,12 @@ def _text(words: str) -> str:
     return escape(printable(words)).replace("$", "<span>$</span>")
 
 
-def _finding(outcome: Outcome, style: str, before_advice: str) -> str:
-    advice = before_advice + _text(outcome.advice) if outcome.advice else ""
-    return (
-        f'<p class="finding {outcome.severity}{style}"><b>{outcome.severity.capitalize()}.</b> '
-        f"{_text(outcome.statement)}{advice}</p>"
-    )
+def _block(lines: str) -> str:
+    return f"<pre>{'\n'.join(map(_text, lines.split('\n')))}</pre>"
+
+
+def _finding(style: str, heading: str, words: str) -> str:
+    return f'<p class="finding {_text(style)}"><b>{_text(heading)}.</b> {_text(words)}</p>'
 
 
 def _row(texts: list[str], tag: str = "div", style: str = "") -> str:
@@ -85,39 +88,30 @@ def _row(texts: list[str], tag: str = "div", style: str = "") -> str:
     return f'<{tag} class="row{style}">{spans}</{tag}>'
 
 
-def _variables(judgement: Judgement) -> str:
-    """The first variables, each of which opens to its worst cells."""
-    evidence, worst = judgement.evidence, frames.worst_cells(judgement.evidence)
-    variables = frames.variable_rows(evidence, worst)
-    owners = evidence.cells.owners(worst[:_N_VARIABLES])
+def _variables(layout: Layout, variables: pd.DataFrame, cells: pd.DataFrame) -> str:
+    """The first variables. One with cells that need attention opens to the worst of them."""
 
     def numbers(row: Any) -> list[str]:
-        ess = np.fmin(row.ess_bulk, row.ess_tail)
-        return [rhat_text(row.r_hat, judgement.max_rhat), ess_text(ess), row.cause]
+        return [*layout.numbers(row.r_hat, row.ess_bulk, row.ess_tail), row.cause]
 
-    parts = [_row(["variable", *wording.value_columns(judgement)], style=" head")]
-    for owner, variable in zip(owners.tolist(), variables, strict=False):
-        cells = evidence.measures.worst_first(evidence.cells.of_variable(owner), judgement.max_rhat)
-        cells = cells[np.argsort(evidence.causes[cells] < 0, kind="stable")]
-        shown = frames.cells(evidence, evidence.measures.distinct(cells, _N_CELLS))
+    parts = [_row(["variable", "failing", layout.rhat_name, "ESS", "cause"], style=" head")]
+    for variable in variables.head(_N_VARIABLES).itertuples():
+        name = f"{variable.Index}{' (derived)' * (variable.role == 'derived')}"
+        texts = [name, f"{variable.n_failing:,} of {variable.n_cells:,}", *numbers(variable)]
+        own = cells[cells["variable"] == variable.Index]
+        shown = own.drop_duplicates(["r_hat", "ess_bulk", "ess_tail"]).head(_N_CELLS)
         rows = [_row([str(cell.Index), "", *numbers(cell)]) for cell in shown.itertuples()]
-        if n_more := len(cells) - len(shown):
-            rows.append(_row([f"and {n_more:,} more"]))
-        failing = f"{variable.n_failing:,} of {variable.n_cells:,}"
-        summary = _row([variable.variable, failing, *numbers(variable)], "summary")
-        parts.append(f"<details>{summary}{''.join(rows)}</details>")
-    if n_more := len(evidence.cells.names) - len(owners):
+        rows += [_row([f"and {len(own) - len(shown):,} more"])] * (len(own) > len(shown))
+        opening = f"<details>{_row(texts, 'summary')}{''.join(rows)}</details>"
+        parts.append(opening if rows else _row(texts))
+    if (n_more := len(variables) - _N_VARIABLES) > 0:
         parts.append(f"<p>{counted(n_more, 'more variable')} in report.variables.</p>")
-    rough = wording.why_rough(judgement, worst[: sum(row.n_failing > 0 for row in variables)])
-    return f'<div class="rows">{"".join(parts)}</div>' + f"<p>{_text(rough)}</p>" * bool(rough)
+    return f'<div class="rows">{"".join(parts)}</div>'
 
 
-def _image(judgement: Judgement) -> str:
-    from mcmcdiag.report.figure import draw
-
-    png = io.BytesIO()
-    draw(judgement).savefig(png, format="png", dpi=140)
+def _image(figure: Figure) -> str:
+    figure.savefig(png := io.BytesIO(), format="png", dpi=140)
     return (
-        '<img alt="R-hat against ESS by variable, and the trace and ranks of the culprit" '
+        '<img alt="The evidence for the diagnosis, and R-hat against ESS by variable" '
         f'src="data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}">'
     )

@@ -3,21 +3,23 @@
 import math
 import re
 import unicodedata
-from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
+from mcmcdiag.arguments import listed
 from mcmcdiag.engine.arrays import AnyArray, Codes, Floats
 from mcmcdiag.engine.reasons import Reason
 from mcmcdiag.labelled.labels import CellIndex
-from mcmcdiag.verdict.standard import RHAT_LIMIT
+from mcmcdiag.verdict.calibration.standard import RHAT_LIMIT
 from mcmcdiag.words import ess_text, printable, rhat_text
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
+_MARKDOWN = re.compile(r"[\\`*_\[\]<>|~$&!#]")
 _LATEX = {
     **{char: f"\\{char}" for char in "&%$#_{}"},
     "\\": r"\textbackslash{}",
@@ -41,6 +43,8 @@ class Table:
     values: Floats
     reasons: Codes
     attrs: dict[Hashable, str]
+    shown: list[str] | None = None
+    verdicts: list[str] | None = None
 
     @classmethod
     def of(
@@ -73,8 +77,15 @@ class Table:
             CellIndex(sizes, dict(values.indexes)), values["summary"].values.tolist(), parts, attrs
         )
 
+    def showing(self, shown: list[str] | None, verdicts: list[str] | None) -> Self:
+        """Only these columns, in this order."""
+        known = [*self.columns, "not_estimable", "variable", "verdict"]
+        if unknown := [name for name in shown or () if name not in known]:
+            raise ValueError(f"Unknown column {listed(unknown)}. Choose from {listed(known, 40)}.")
+        return replace(self, shown=shown and list(dict.fromkeys(shown)), verdicts=verdicts)
+
     def to_frame(self, *, rounded: bool = False) -> pd.DataFrame:
-        """With the columns `not_estimable` and `variable`."""
+        """By default, with the columns `not_estimable` and `variable`."""
         index = pd.Index(self.cells.labels(), name="cell")
         content = np.array(self._rounded(), object).T if rounded else self.values
         frame = pd.DataFrame(content.reshape(self.values.shape), index, self.columns, copy=False)
@@ -82,14 +93,16 @@ class Table:
         names = pd.Series(list(map(str, self.cells.names))).repeat(sizes)
         frame["not_estimable"], frame["variable"] = self._explanations(), names.array
         frame.attrs = self.attrs
-        return frame
+        return frame if self.shown is None else frame.assign(verdict=self.verdicts)[self.shown]
 
     def to_rows(self) -> list[list[str]]:
         """A header and the rounded rows, with the reason beside each NaN."""
-        columns = [list(map(printable, self.cells.labels())), *self._rounded()]
+        frame = replace(self, shown=self.shown or self.columns).to_frame(rounded=True)
+        columns = {name: column.tolist() for name, column in frame.reset_index().items()}
         for row, column in zip(*self.reasons.nonzero(), strict=True):
-            columns[column + 1][row] = f"NaN {Reason(self.reasons[row, column]).name}"
-        return [["cell", *self.columns], *map(list, zip(*columns, strict=True))]
+            if (name := self.columns[column]) in columns:
+                columns[name][row] = f"NaN {Reason(self.reasons[row, column]).name}"
+        return as_rows(columns)
 
     def _explanations(self) -> AnyArray:
         """Such as ``ties: ess_tail, mcse_q95``."""
@@ -120,6 +133,22 @@ class Table:
                 error = np.where(np.isnan(error), values["sd"] / 10, error)
                 texts.append(_to_the_digit_of(column, error))
         return texts
+
+
+def as_rows(columns: Mapping[Any, Iterable[str]]) -> list[list[str]]:
+    """A header, and then rows that are safe to print."""
+    texts = (map(printable, [name, *column]) for name, column in columns.items())
+    return list(map(list, zip(*texts, strict=True)))
+
+
+def comparison_rows(frame: pd.DataFrame) -> list[list[str]]:
+    """What `compare` gave, rounded."""
+    forms = {"mean_before": "z.4g", "mean_after": "z.4g", "differs": ""}
+    columns = {
+        name: [format(value, forms.get(str(name), "z.2f")) for value in column.tolist()]
+        for name, column in frame.items()
+    }
+    return as_rows({"cell": frame.index, **columns})
 
 
 def _to_the_digit_of(values: Floats, errors: Floats) -> list[str]:
@@ -171,9 +200,9 @@ def aligned(
 
 
 def as_markdown(rows: Sequence[Sequence[str]]) -> str:
-    """With every character of a label that Markdown could act on escaped."""
+    """With every character that Markdown could act on escaped."""
     header, *body = rows
-    escaped = [[re.sub(r"([\\`*_\[\]<>|~$&!#])", r"\\\1", label), *rest] for label, *rest in body]
+    escaped = [[_MARKDOWN.sub(r"\\\g<0>", text) for text in row] for row in body]
     lines = [header, [":--", *["--:"] * (len(header) - 1)], *escaped]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 

@@ -1,65 +1,71 @@
 """A report as text that fits one screen."""
 
 import textwrap
+from collections.abc import Callable
+from typing import NamedTuple
 
-from mcmcdiag.report import frames, wording
+import numpy as np
+
+from mcmcdiag.report.exhibit import Columns
+from mcmcdiag.report.outline import Outline
 from mcmcdiag.report.tables import aligned
-from mcmcdiag.verdict.findings import Outcome
-from mcmcdiag.verdict.judgement import Judgement
 from mcmcdiag.words import counted, ess_text, printable, rhat_text, shortened
 
-_WIDTH, _N_ROWS, _N_OTHERS, _N_NOTES = 80, 4, 3, 2
+_WIDTH, _N_ROWS, _N_OTHERS = 80, 4, 4
 _LABEL_HEAD = "variable (its worst cell)"
 _MARKS = {"fail": "x ", "undetermined": "? ", "note": "- "}
 
 
-def render(judgement: Judgement) -> str:
-    """The verdict, the likeliest cause with its next step, the variables, and then the rest."""
-    lead, others, notes = wording.Outline.of(judgement)
-    headline = f"{judgement.verdict.upper()}: {wording.headline(judgement)}."
-    paragraphs = [[headline, _wrapped(wording.scope(judgement))]]
-    if lead:
-        step = [_wrapped(f"Next: {lead.advice}", "  ")] * bool(lead.advice)
-        paragraphs.append([_wrapped(lead.statement, _MARKS[lead.severity]), *step])
-        paragraphs.append(_variables(judgement))
-        notes = notes[: _N_NOTES if len(others) < _N_OTHERS else 0]
-    rest = [*map(_line, others[:_N_OTHERS])]
-    if hidden := others[_N_OTHERS:]:
-        rest.append(_wrapped(f"Further findings: {', '.join(o.topic for o in hidden)}."))
-    paragraphs.append([*rest, *map(_line, notes)])
-    return "\n\n".join("\n".join(lines) for lines in paragraphs if lines)
+class Layout(NamedTuple):
+    """What every view of a report shows, apart from its tables."""
+
+    verdict: str
+    outline: Outline | str
+    code: str | None
+    rhat_name: str
+    max_rhat: float
+
+    def numbers(self, r_hat: float, ess_bulk: float, ess_tail: float) -> list[str]:
+        """A row's R-hat and its lower ESS."""
+        return [rhat_text(r_hat, self.max_rhat), ess_text(np.fmin(ess_bulk, ess_tail))]
 
 
-def progress(judgement: Judgement) -> str:
-    """One line on a run that is under way."""
-    line = f"{counted(judgement.n_draws, 'draw')}: {judgement.verdict.upper()}"
-    if problems := [finding for finding in judgement.findings if finding.severity != "note"]:
-        line += f" ({problems[0].topic})"
-    evidence = judgement.evidence
-    for worst in frames.variable_rows(evidence, frames.worst_cells(evidence)[:1]):
-        r_hat, ess = rhat_text(worst.r_hat, judgement.max_rhat), ess_text(worst.ess)
-        line += f"; worst is {shortened(worst.variable)} (R-hat {r_hat}, ESS {ess})"
-    if problems and (needed := problems[0].facts.get("draws_needed")):
-        line += f"; about {counted(needed - judgement.n_draws, 'more draw')} needed"
-    return printable(line)
+def render(layout: Layout, variables: Callable[[], Columns]) -> str:
+    """The verdict, its cause and remedy, the symptoms, the variables, and then the rest."""
+    if isinstance(layout.outline, str):
+        return "\n".join(map(printable, layout.outline.split("\n")))
+    headline, scope, lead, others = layout.outline
+    paragraphs = [[_wrapped(f"{layout.verdict.upper()}: {headline}."), _wrapped(scope)], []]
+    for heading, words in lead:
+        paragraphs[-1].append(_wrapped(f"{heading}: {words}", hanging="  "))
+        if heading.startswith("Remedy") and layout.code:
+            paragraphs += [[f"    {printable(line)}" for line in layout.code.split("\n")], []]
+    if layout.verdict != "pass":
+        paragraphs.append(_failing(layout, variables()))
+    rest = [_wrapped(_MARKS[severity] + words, "  ") for severity, words in others[:_N_OTHERS]]
+    if n_more := len(others) - len(rest):
+        rest.append(f"{counted(n_more, 'more finding')} in report.findings.")
+    return "\n\n".join("\n".join(lines) for lines in (*paragraphs, rest) if lines)
 
 
-def _variables(judgement: Judgement) -> list[str]:
-    rows, footnote = wording.failing_variables(judgement, _N_ROWS)
+def _failing(layout: Layout, table: Columns) -> list[str]:
+    rows = [
+        [label, f"{n_failing:,} of {n_cells:,}", *layout.numbers(*values), cause]
+        for _, n_cells, n_failing, *values, label, cause, _ in zip(*table.values(), strict=True)
+        if n_failing
+    ]
     if not rows:
         return []
-    heads = wording.value_columns(judgement)
-    columns = zip(heads, *(row[1:] for row in rows), strict=True)
+    more = [f"{counted(len(rows) - _N_ROWS, 'more variable')} in report.variables."]
+    heads, shown = ["failing", layout.rhat_name, "ESS", "cause"], rows[:_N_ROWS]
+    columns = zip(heads, *(row[1:] for row in shown), strict=True)
     room = _WIDTH - sum(max(map(len, column)) + 2 for column in columns)
     header = [_LABEL_HEAD if room >= len(_LABEL_HEAD) else "variable", *heads]
-    rows = [[shortened(printable(label), max(room, 18)), *rest] for label, *rest in rows]
-    return [aligned([header, *rows], last_left=True), *[_wrapped(footnote)] * bool(footnote)]
+    shown = [[shortened(printable(label), max(room, 18)), *rest] for label, *rest in shown]
+    return [aligned([header, *shown], last_left=True), *more * (len(rows) > _N_ROWS)]
 
 
-def _line(outcome: Outcome) -> str:
-    return _wrapped(outcome.message, _MARKS[outcome.severity])
-
-
-def _wrapped(message: str, mark: str = "") -> str:
-    indents = {"initial_indent": mark, "subsequent_indent": " " * len(mark)}
-    return textwrap.fill(printable(message), _WIDTH, break_on_hyphens=False, **indents)  # type: ignore[arg-type]
+def _wrapped(words: str, hanging: str = "") -> str:
+    return textwrap.fill(
+        printable(words), _WIDTH, subsequent_indent=hanging, break_on_hyphens=False
+    )

@@ -37,6 +37,7 @@ from mcmcdiag.run.source import (
     ROOT,
     STATISTICS,
     Groups,
+    HoldsDiagnostics,
     LeftOut,
     NotYetReadable,
     Source,
@@ -76,9 +77,10 @@ class Run:
         self._groups = self._without_warmup(source.groups)
         refuse_repeated_dims(draws, dims)
         draws = _in_fixed_order(self._groups[self.group])
-        self._whole = _as_numbers(with_sample_dims(draws, dims), dims)
-        self.draws = selected(self._whole, coords, dims)
-        """With a chain dim and a draw dim, at the selected coordinates."""
+        self.whole = _as_numbers(with_sample_dims(draws, dims), dims)
+        """With a chain dim and a draw dim, at all coordinates."""
+        self.draws = selected(self.whole, coords, dims)
+        """The same at the selected coordinates."""
         self.n_chains, self.n_draws = (self.draws.sizes[dim] for dim in dims)
         if self.n_chains * self.n_draws > MAX_DRAWS_PER_CELL:
             raise _too_many(self.n_chains, self.n_draws)
@@ -106,7 +108,7 @@ class Run:
     def _recorded(self) -> xr.Dataset:
         if self._statistics_group:
             return _in_fixed_order(self._groups[self._statistics_group])
-        return self._whole[self.statistic_columns] if self.statistic_columns else xr.Dataset()
+        return self.whole[self.statistic_columns] if self.statistic_columns else xr.Dataset()
 
     @cached_property
     def sampler(self) -> Sampler:
@@ -121,7 +123,7 @@ class Run:
         if not self._recorded.data_vars or self.sampler.kind == "particles":
             return statistics.Statistics()
         dims = self.sample_dims
-        return statistics.matched(self._recorded, self._whole, self._coords, dims, self.sampler)
+        return statistics.matched(self._recorded, self.whole, self._coords, dims, self.sampler)
 
     @cached_property
     def is_weighted(self) -> bool:
@@ -225,7 +227,7 @@ class Run:
 
         The result does not read from the files behind it, so it can be written over them.
         """
-        groups = dict(self._groups) | {self.group: self._whole}
+        groups = dict(self._groups) | {self.group: self.whole}
         for path, group in groups.items():
             if path == (self._parent or ROOT) or path.rpartition("/")[0] == self._parent:
                 groups[path] = change(path.rpartition("/")[2], group)
@@ -239,7 +241,7 @@ class Run:
 
     def cut(self, change: Callable[[str, xr.Dataset], xr.Dataset]) -> Run:
         """This run, with `change` made to its draws and their statistics. It shares the file."""
-        groups = {self.group: change(self.group.rpartition("/")[2], self._whole)}
+        groups = {self.group: change(self.group.rpartition("/")[2], self.whole)}
         if path := self._statistics_group:
             groups[path] = change(path.rpartition("/")[2], self._groups[path])
         source = replace(self._source, groups=ChainMap(groups, self._groups), home=ROOT)  # type: ignore[arg-type]
@@ -282,7 +284,7 @@ def _find(source: Source, group: str) -> str:
         path.removeprefix(prefix) for path in groups if path.startswith(prefix) and path != ROOT
     ]
     if sorted(names) == ["diagnostics", "diagnostics_reasons"]:
-        raise ValueError(
+        raise HoldsDiagnostics(
             f"{source.name} holds saved diagnostics, not draws. Its numbers are in "
             'mcmcdiag.load(path)["diagnostics"]. Pass the posterior here.'
         )

@@ -27,6 +27,10 @@ class NotYetReadable(ValueError):
     """The input cannot be read, but might be once its writer has gone further."""
 
 
+class HoldsDiagnostics(ValueError):
+    """The input is saved diagnostics, where draws were expected."""
+
+
 class _Sampled(Protocol):
     def get_samples(self, *args: Any, **kwargs: Any) -> Any: ...
 

@@ -23,15 +23,6 @@ class StaleDiagnosticsError(ValueError):
     """The draws have changed since their diagnostics were saved."""
 
 
-def is_saved(path: Path) -> bool:
-    """Whether a path is a diagnostics file."""
-    with contextlib.suppress(OSError, ValueError, ImportError):
-        if path.is_file() and has_groups(path):
-            with layout.opened(path) as groups:
-                return layout.VALUES in groups and layout.is_diagnostics_file(groups)
-    return False
-
-
 def load(paths: Sequence[Path]) -> xr.DataTree:
     """From a diagnostics file, or for a posterior."""
     refuse_missing(path := paths[0])

@@ -1,1 +1,1 @@
-"""Judging a run: the measures of every cell, and the rules that read them."""
+"""Judging a run: checks decide whether it fails, and causes explain why."""

@@ -1,5 +1,6 @@
-"""What a rule returns."""
+"""What a check returns."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -8,6 +9,9 @@ import numpy as np
 from mcmcdiag.engine.arrays import Integers
 
 type Severity = Literal["fail", "undetermined", "note"]
+type Outcome = Literal["pass", "fail", "undetermined"]
+
+NONE: Integers = np.empty(0, np.int64)
 
 
 @dataclass(frozen=True)
@@ -21,47 +25,31 @@ class Finding:
     topic : str
         A fixed name for programs, such as ``"divergences"``.
     message : str
-        What was seen and, where there is one, the next step.
+        What was seen and, in the finding that leads the report, what to do.
     variables : list of str
         The variables concerned, worst first.
     chains : list
         The labels of the chains concerned.
     facts : dict
-        Every number in the message, ready for JSON.
+        Every number in the message, ready for JSON. ``role`` is ``"derived"`` in a finding on the
+        derived quantities.
     """
 
     severity: Severity
     topic: str
-    message: str
+    message: str = ""
     variables: list[str] = field(default_factory=list, hash=False)
     chains: list[Any] = field(default_factory=list, hash=False)
     facts: dict[str, Any] = field(default_factory=dict, hash=False)
+    cells: Integers = field(default_factory=NONE.copy, compare=False, repr=False)
 
     def __str__(self) -> str:
         return self.message
 
 
-@dataclass(frozen=True, eq=False)
-class Outcome:
-    """A finding as its rule states it, by position, before it is labelled and put in order."""
-
-    severity: Severity
-    topic: str
-    statement: str
-    advice: str = ""
-    """Of the failures, only the first keeps its advice. A note without any is not printed."""
-    cells: Integers = field(default_factory=lambda: np.empty(0, np.int64))
-    """Worst first."""
-    cause: str = ""
-    """A few words for the tables. Cells with a cause need attention."""
-    chains: Integers = field(default_factory=lambda: np.empty(0, np.int64))
-    facts: dict[str, Any] = field(default_factory=dict)
-    pair: tuple[int, int] | None = None
-    """Two cells that show the cause when plotted against each other."""
-    is_symptom: bool = False
-    """It may follow from what later rules find, so it goes after them."""
-
-    @property
-    def message(self) -> str:
-        """The statement and its advice."""
-        return f"{self.statement} {self.advice}".strip()
+def outcome_of(findings: Iterable[Finding]) -> Outcome:
+    """The gravest severity, or a pass if there are only notes."""
+    severities = {finding.severity for finding in findings}
+    if "fail" in severities:
+        return "fail"
+    return "undetermined" if "undetermined" in severities else "pass"

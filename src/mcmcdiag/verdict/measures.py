@@ -1,8 +1,12 @@
-"""The table of every cell that rules and figures read, and the columns that they all share."""
+"""The table of every cell, and the columns that several checks share.
+
+No measure knows how many cells there are. A test gives a chance, which a check then compares with
+the cell's share of a budget.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Self, cast
 
 import numpy as np
@@ -15,9 +19,9 @@ from mcmcdiag.engine.draws import Draws
 from mcmcdiag.engine.reasons import Estimate, Reason
 from mcmcdiag.estimators import ess
 from mcmcdiag.verdict.block import Block, Measure
-from mcmcdiag.verdict.chance import is_inefficient
-from mcmcdiag.verdict.standard import Standard
-from mcmcdiag.verdict.stillness import stuck_chains
+from mcmcdiag.verdict.calibration.chance import CERTAIN, chance_of_slowness
+from mcmcdiag.verdict.calibration.standard import Standard
+from mcmcdiag.verdict.calibration.stillness import stuck_chains
 
 _TYPES = {Floats: np.float64, Flags: np.bool_, Integers: np.int64, Codes: np.int8}
 
@@ -41,6 +45,11 @@ def moves(block: Block) -> Flags:
     return np.asarray(block.usable & (block[n_stuck] == 0))
 
 
+def has_log_zero(block: Block) -> Flags:
+    """Whether some draws are minus infinity, which were ranked lowest."""
+    return block.has_log_zero
+
+
 def ess_bulk(block: Block) -> Floats:
     """As reported."""
     return block.ess_of(block.draws.scores, ess.bulk, block[moves])
@@ -51,45 +60,61 @@ def ess_tail(block: Block) -> Floats:
     return block.ess_of(block.tails, ess.tail, block[moves])
 
 
-def low_ess(block: Block) -> Flags:
-    """Under the user's limit; or under the target, and beyond chance."""
+def could_be_slow(block: Block) -> Flags:
+    """Whether its ESS, or the spread of its half-chains' means, is that of a barely healthy cell.
+
+    At least half of all barely healthy cells look so. Faster cells never fail by chance.
+    """
+    scores, standard = block.draws.scores, block.standard
+    within, total = scores.variances
+    n = scores.segments.length
+    time = np.fmax(1 + n * (total / within - 1), standard.size / block[_lowest_ess])
+    return np.asarray(block[moves] & (time > standard.slowest_efficient))
+
+
+def _lowest_ess(block: Block) -> Floats:
+    return np.fmin(block[ess_bulk], block[ess_tail])
+
+
+def low_ess_chance(block: Block) -> Floats:
+    """That a healthy cell is as slow, in its bulk or either tail. 1 if the ESS meets the target."""
     standard, target = block.standard, block.standard.ess_target
     bulk, tail = (block[moves] & (block[kind] < target) for kind in (ess_bulk, ess_tail))
-    if standard.min_ess is not None:
-        return bulk | tail
-    if bulk.any():
-        bulk = is_inefficient(block.draws.scores, standard, bulk)
-    if (tail := tail & ~bulk).any():
-        tail = is_inefficient(block.tails, standard, np.tile(tail, 2)).reshape(2, -1).any(0)
-    return bulk | tail
+    if standard.min_ess is not None or not (bulk | tail).any():
+        return np.where(bulk | tail, 0.0, 1.0)
+    chance = chance_of_slowness(block.draws.scores, standard, bulk)
+    if (tail := tail & (chance > CERTAIN)).any():
+        in_tails = chance_of_slowness(block.tails, standard, np.tile(tail, 2))
+        chance = np.minimum(chance, in_tails.reshape(2, -1).min(0))
+    return 3 * chance
 
 
 def r_hat_location(block: Block) -> Floats:
     """R-hat of the normal scores."""
-    return block.rhat_of(block.draws.scores)
+    return block.standard.rhat(block.draws.scores)
 
 
-def apart_in_location(block: Block) -> Flags:
-    """Materially, and beyond chance."""
+def location_chance(block: Block) -> Floats:
+    """That healthy chains lie as far apart."""
     return block.location.apart
 
 
 def r_hat(block: Block) -> Floats:
     """As reported; or the first of its parts, where ties leave no fold. NaN if no chain moves."""
-    location, scale = block[r_hat_location], block.rhat_of(block.draws.folded_scores)
+    location, scale = block[r_hat_location], block.standard.rhat(block.draws.folded_scores)
     tied = ~np.isfinite(scale) & block[moves]
     block.fell_back[tied & (block.fell_back == 0)] = Reason.ties
     return np.where(np.isfinite(location), np.fmax(location, scale), np.nan)
 
 
-def apart_in_scale(block: Block) -> Flags:
-    """Materially, and beyond chance."""
+def scale_chance(block: Block) -> Floats:
+    """That healthy chains differ as much in their spread."""
     return block.scale.apart
 
 
-def drifts(block: Block) -> Flags:
-    """Whether the chains drift together, in location or in scale."""
-    return block.location.drifts | block.scale.drifts
+def drift_chance(block: Block) -> Floats:
+    """That healthy chains drift together as far, in location or in scale."""
+    return np.minimum(block.location.drifts, block.scale.drifts)
 
 
 def fell_back(block: Block) -> Codes:
@@ -99,19 +124,21 @@ def fell_back(block: Block) -> Codes:
     return block.fell_back
 
 
-ON_SCORES = (
-    *(n_stuck, first_stuck, moves),
-    *(ess_bulk, ess_tail, low_ess, r_hat_location, apart_in_location),
-)
-ON_FOLD = (r_hat, apart_in_scale, drifts, fell_back)
-"""The fold takes the scores' place in memory, so a rule's own measures go between the two."""
+def columns_with(*own: Measure[Any]) -> tuple[Measure[Any], ...]:
+    """The shared columns and some more. The fold takes the scores' memory, so it comes last."""
+    return (
+        *(n_stuck, first_stuck, moves, has_log_zero, ess_bulk, ess_tail),
+        *(could_be_slow, low_ess_chance, r_hat_location, location_chance),
+        *own,
+        *(r_hat, scale_chance, drift_chance, fell_back),
+    )
 
 
 def screen(draws: Draws, standard: Standard, columns: Sequence[Measure[Any]]) -> Estimate:
     """The measures as (column, cell). Only cells that cannot be judged at all have a reason."""
+    if too_few := draws.too_few(1, standard.min_draws):
+        return Estimate.refused(too_few, (len(columns), draws.n_cells))
     block = Block(draws, standard)
-    if block.too_few:
-        return Estimate.refused(block.too_few, (len(columns), draws.n_cells))
     values = np.array([block[column] for column in columns], np.float64)
     return Estimate.unless(block.unjudged, values)
 
@@ -149,25 +176,22 @@ class Measures:
         columns = {name: column[cells] for name, column in self.columns.items()}
         return Measures(columns, self.reason[cells])
 
-    @property
+    @cached_property
     def ess(self) -> Floats:
         """The lower of bulk and tail."""
         return np.fmin(self[ess_bulk], self[ess_tail])
 
-    @property
-    def disagrees(self) -> Flags:
-        """Whether any test finds the chains apart, or drifting."""
-        return self[apart_in_location] | self[apart_in_scale] | self[drifts]
-
-    def disagrees_under(self, standard: Standard) -> Flags:
-        """The same, as far as the user has not loosened the limit."""
-        return self.disagrees & ((self[r_hat] > standard.rhat_limit) | (not standard.is_loosened))
+    def disagree(self, standard: Standard, level: Floats | float) -> Flags:
+        """Whether the chains lie apart or drift, as far as the user has not loosened the limit."""
+        chance = np.minimum(
+            np.minimum(self[location_chance], self[scale_chance]), self[drift_chance]
+        )
+        return (chance < level) & ((self[r_hat] > standard.rhat_limit) | (not standard.is_loosened))
 
     def worst_first(self, cells: Integers, rhat_limit: float) -> Integers:
         """Stuck cells, then by R-hat as far as it is above the limit, then by ESS."""
-        ess = np.fmin(self[ess_bulk][cells], self[ess_tail][cells])
         rhat = np.fmax(self[r_hat][cells], rhat_limit)
-        return cells[np.lexsort((ess, -rhat, self[n_stuck][cells] == 0))]
+        return cells[np.lexsort((self.ess[cells], -rhat, self[n_stuck][cells] == 0))]
 
     def distinct(self, cells: Integers, count: int) -> Integers:
         """The first few that are not copies of each other, as in a symmetric matrix."""

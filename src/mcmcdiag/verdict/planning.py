@@ -9,19 +9,19 @@ from mcmcdiag.engine.draws import Draws
 from mcmcdiag.engine.reasons import Estimate, Reason, first_reason
 from mcmcdiag.estimators import ess, pareto
 from mcmcdiag.verdict.block import Block
+from mcmcdiag.verdict.calibration import budgets
+from mcmcdiag.verdict.calibration.standard import RHAT_BACKSTOP, Standard
+from mcmcdiag.verdict.causes.length import MIN_ESS_PER_CHAIN
+from mcmcdiag.verdict.checks.tails import tail_weight
 from mcmcdiag.verdict.measures import ess_bulk, n_stuck, r_hat
-from mcmcdiag.verdict.rules.efficiency import MIN_ESS_PER_CHAIN
-from mcmcdiag.verdict.rules.mixing import BACKSTOP
-from mcmcdiag.verdict.rules.tails import tail_weight
-from mcmcdiag.verdict.standard import Standard
 
 MOMENTS_NEEDED = {"mean": 2, "identity": 2, "chains": 2, "sd": 4}
 """For the estimate to have a standard error. Only moments below 1 / k exist."""
 _LIGHT_TAIL = 1.5
-"""A tail weight that means a k of 0.05."""
+"""Below this `tail_weight`, which is that of a Pareto k of 0.05, k is not fitted."""
 _WINDOW = 0.4
-"""Of the nearer tail's probability. At the 5% point of a normal law it costs 4% of bias in the
-slope, and halves its noise."""
+"""A quantile's slope is taken this share of the nearer tail's probability to each side. At the 5%
+point of a normal law that biases it by 4%, and halves its noise."""
 
 
 def draws_needed(
@@ -32,13 +32,18 @@ def draws_needed(
     power: int,
     moments: int,
     standard: Standard,
+    n_cells: int,
 ) -> Estimate:
     """L (estimate / target) to the `power`: -1 for an ESS, and 2 for an MCSE."""
     estimate, block = estimator(draws), Block(draws, standard)
-    if too_few := block.too_few:
+    if too_few := draws.too_few(min_chains=2):
         return Estimate.refused(too_few, estimate.value.shape)
-    unmixed = (block[ess_bulk] < MIN_ESS_PER_CHAIN * draws.n_chains) & (block[r_hat] > BACKSTOP)
-    disagree = np.any([unmixed, *block.location, *block.scale], axis=0)
+    unmixed = (block[ess_bulk] < MIN_ESS_PER_CHAIN * draws.n_chains) & (
+        block[r_hat] > RHAT_BACKSTOP
+    )
+    disagree = unmixed | (
+        np.min([*block.location, *block.scale], 0) < budgets.DISAGREEMENT / n_cells
+    )
     reason = first_reason(
         Reason.stuck_chain.where(block[n_stuck] > 0), Reason.chains_disagree.where(disagree)
     )

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,9 +14,8 @@ from mcmcdiag.readers.inputs import paths_in
 from mcmcdiag.run.cutting import Cut
 from mcmcdiag.run.run import Run
 from mcmcdiag.run.source import NotYetReadable
-from mcmcdiag.verdict.findings import Finding, Outcome
-from mcmcdiag.verdict.judge import Limits, judge
-from mcmcdiag.verdict.judgement import Judgement
+from mcmcdiag.verdict.findings import Finding, outcome_of
+from mcmcdiag.verdict.judge import Terms, Verdict, judge
 
 GROWTH = 4 / 3
 """Between looks, so that all of them cost at most four checks of the last."""
@@ -26,13 +26,6 @@ _POLLS_OF_PATIENCE, _PAUSES_OF_PATIENCE = 120, 20
 _REST = 10
 """A poll that judged nothing is followed by a rest at least this many times as long."""
 
-_UNCONFIRMED = Outcome(
-    "undetermined",
-    "unconfirmed",
-    "The draws so far pass, but a run that is looked at again and again can pass once by luck.",
-    "Wait for the next look.",
-)
-
 
 @dataclass
 class Watcher:
@@ -40,40 +33,39 @@ class Watcher:
 
     source: Any
     selection: Selection
-    limits: Limits
+    terms: Terms
     every: float
     patience: float | None
     on_wait: Callable[[str], None] = lambda why: None
 
     def __post_init__(self) -> None:
         self._n_judged = self._bytes_read = 0
-        self._has_passed = self._has_ended = False
+        self._has_begun = self._has_passed = self._has_ended = False
         self._last_data: Any = None
         self._shape: tuple[int, int] | None = None
         self._progress, self._moved_at, self._longest_pause = 0, time.monotonic(), 0.0
 
-    def looks(self) -> Iterator[Judgement]:
-        """Until a pass is confirmed or the run has ended."""
+    def looks(self) -> Iterator[Verdict]:
+        """Until a pass is confirmed or the run ends. Each can read its draws until the next."""
         while True:
-            started, judgement = time.monotonic(), None
-            self._has_ended = False
-            try:
-                judgement = self._poll()
-            except (NotYetReadable, FileNotFoundError, BlockingIOError) as error:
-                if self._has_ended or self._is_out_of_patience():
-                    raise
-                self.on_wait(str(error))
-            if judgement is None:
-                _sleep(max(self.every, _REST * (time.monotonic() - started)))
-            elif self._has_ended or (_is_clean(judgement) and self._has_passed):
-                yield judgement
-                return
-            else:
-                self._has_passed = judgement.ok
-                yield _unconfirmed(judgement) if judgement.ok else judgement
-                _sleep(self.every)
+            started, self._has_ended = time.monotonic(), False
+            with ExitStack() as opened:
+                try:
+                    verdict = self._poll(opened)
+                except (NotYetReadable, FileNotFoundError, BlockingIOError) as error:
+                    if self._has_ended or self._is_out_of_patience():
+                        raise
+                    verdict = None
+                    self.on_wait(str(error))
+                if verdict and (self._has_ended or (_is_clean(verdict) and self._has_passed)):
+                    yield verdict
+                    return
+                if verdict:
+                    self._has_passed = _passes(verdict)
+                    yield _unconfirmed(verdict) if self._has_passed else verdict
+            _sleep(max(self.every, 0 if verdict else _REST * (time.monotonic() - started)))
 
-    def _poll(self) -> Judgement | None:
+    def _poll(self, opened: ExitStack) -> Verdict | None:
         if callable(self.source):
             try:
                 self._last_data = self.source()
@@ -84,19 +76,23 @@ class Watcher:
         elif not self._is_worth_reading():
             return None
         data = self._last_data if callable(self.source) else self.source
-        with self.selection.open(data, short_chains=True, judging=True) as posterior:
-            run = posterior.run
-            if not self._bytes_read:
-                self._moved(int(run.finished.sum()))
-                self._has_ended |= self._is_complete(run)
-            self._has_ended |= self._is_out_of_patience()
-            n_draws = int(run.finished.min())
-            if not n_draws:
-                raise NotYetReadable("Not every chain has a draw after warm-up.")
-            if n_draws < max(_FIRST_LOOK, GROWTH * self._n_judged) and not self._has_ended:
-                return None
-            self._n_judged = n_draws
-            return judge(self.selection.of(run.cut(Cut(run)), judging=True), self.limits)
+        posterior = opened.enter_context(self.selection.open(data, short_chains=True, judging=True))
+        run = posterior.run
+        self._has_begun |= bool(run.finished.any())
+        if not self._bytes_read:
+            self._moved(int(run.finished.sum()))
+            self._has_ended |= self._is_complete(run)
+        self._has_ended |= self._is_out_of_patience()
+        if not (n_draws := int(run.finished.min())):
+            if self._has_ended and self._has_begun:  # the report names the chains that died
+                return judge(posterior, self.terms)
+            raise NotYetReadable("Not every chain has a draw after warm-up.")
+        if n_draws < max(_FIRST_LOOK, GROWTH * self._n_judged) and not self._has_ended:
+            return None
+        self._n_judged, finished = n_draws, run.cut(Cut(run))
+        # A divergence counts as soon as it is written, however far ahead its chain is.
+        finished.statistics = replace(finished.statistics, diverging=run.statistics.diverging)
+        return judge(self.selection.of(finished, judging=True), self.terms)
 
     def _is_worth_reading(self) -> bool:
         """Stan's files must be parsed to count their draws, so their size stands in."""
@@ -104,7 +100,11 @@ class Watcher:
             return True
         size, self._has_ended = progress
         self._moved(size, has_draws=self._n_judged > 0)
-        if size < GROWTH * self._bytes_read and not (self._has_ended or self._is_out_of_patience()):
+        is_quiet = (
+            time.monotonic() - self._moved_at > self._usual_patience() and not self._has_begun
+        )
+        is_due = self._has_ended or is_quiet or self._is_out_of_patience()
+        if size < GROWTH * self._bytes_read and not is_due:
             return False
         self._bytes_read = size
         return True
@@ -127,23 +127,28 @@ class Watcher:
                 self._longest_pause = max(self._longest_pause, now - self._moved_at)
             self._progress, self._moved_at = progress, now
 
+    def _usual_patience(self) -> float:
+        return max(_POLLS_OF_PATIENCE * self.every, _PAUSES_OF_PATIENCE * self._longest_pause, 1)
+
     def _is_out_of_patience(self) -> bool:
-        usual = max(_POLLS_OF_PATIENCE * self.every, _PAUSES_OF_PATIENCE * self._longest_pause, 1)
-        has_begun = self._n_judged or (self._shape and self._shape[0])
-        patience = self.patience or (usual if has_begun else math.inf)
+        patience = self.patience or (self._usual_patience() if self._has_begun else math.inf)
         return time.monotonic() - self._moved_at > patience
 
 
-def _is_clean(judgement: Judgement) -> bool:
+def _passes(verdict: Verdict) -> bool:
+    return outcome_of(verdict.findings) == "pass"
+
+
+def _is_clean(verdict: Verdict) -> bool:
     """A run that is still going can afford to wait until no R-hat is unusually high."""
-    notes = (finding.facts for finding in judgement.findings if finding.topic == "rhat_by_chance")
-    return judgement.ok and all(note["count"] <= 2 * note["expected"] for note in notes)
+    notes = (finding.facts for finding in verdict.findings if finding.topic == "rhat_by_chance")
+    return _passes(verdict) and all(note["count"] <= 2 * note["expected"] for note in notes)
 
 
-def _unconfirmed(judgement: Judgement) -> Judgement:
-    finding = Finding(_UNCONFIRMED.severity, _UNCONFIRMED.topic, _UNCONFIRMED.message)
-    evidence = replace(judgement.evidence, outcomes=[_UNCONFIRMED, *judgement.evidence.outcomes])
-    return Judgement([finding, *judgement.findings], evidence)
+def _unconfirmed(verdict: Verdict) -> Verdict:
+    return Verdict(
+        verdict.evidence, [Finding("undetermined", "unconfirmed"), *verdict.findings], None
+    )
 
 
 def _sleep(seconds: float) -> None:

@@ -1,0 +1,1 @@
+"""Tests against chance, and how often each may be wrong."""

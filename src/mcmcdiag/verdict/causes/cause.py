@@ -1,0 +1,113 @@
+"""What a cause is given, and what it returns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mcmcdiag.engine.arrays import Floats, Integers
+from mcmcdiag.verdict.evidence import Evidence
+from mcmcdiag.verdict.findings import NONE, Finding
+
+TARGETS = (0.8, 0.95, 0.99)
+"""Acceptance rates to aim at: every library's default, and then the usual two steps up."""
+_MISREAD = {"draw_order", "interrupted", "weights", "too_few_draws"}
+"""The draws are then not those of a whole run, so they show nothing of the model."""
+
+
+class Trace(NamedTuple):
+    """A named quantity, as (chain, draw)."""
+
+    label: str
+    draws: Floats
+
+
+@dataclass(frozen=True)
+class Cause:
+    """An explanation of a failure, with the change that it calls for."""
+
+    finding: Finding
+    action: str | None
+    """None if nothing is left to try."""
+    variables: list[str] = field(default_factory=list)
+    """Those to change, the main one first."""
+    settings: dict[str, float] = field(default_factory=dict)
+    shown: Sequence[Trace] = ()
+    """What shows it: a pair to plot against each other, or one trace."""
+
+
+@dataclass
+class Case:
+    """The evidence, and what the checks made of it."""
+
+    evidence: Evidence
+    derived: Evidence | None
+    findings: list[Finding]
+
+    @cached_property
+    def found(self) -> dict[str, Finding]:
+        """By topic. Those on derived quantities are left out, so that they move no blame."""
+        return {found.topic: found for found in self.findings[::-1] if "role" not in found.facts}
+
+    @cached_property
+    def problems(self) -> set[str]:
+        """The topics that keep the parameters from passing. None if the draws were misread."""
+        topics = {topic for topic, found in self.found.items() if found.severity != "note"}
+        return set() if topics & _MISREAD else topics - {"too_few_chains", "left_out", "nonfinite"}
+
+    @cached_property
+    def can_blame(self) -> bool:
+        """Whether the fit is in trouble, and has variables that may be parameters."""
+        return bool(self.problems) and set(self.evidence.roles) != {"derived"}
+
+    @cached_property
+    def log_density(self) -> Floats | None:
+        """As (chain, draw). Minus the energy stands in, as it differs only by noise."""
+        statistics = self.evidence.statistics
+        if statistics.log_density is None and statistics.energy is not None:
+            return self.evidence.of_kept_draws(-statistics.energy[..., 0])
+        return self.evidence.of_kept_draws(statistics.log_density)
+
+    @cached_property
+    def target_accept(self) -> float:
+        """The one that was used. If it was not recorded, the acceptance rate shows it roughly."""
+        if recorded := self.evidence.run.sampler.target_accept:
+            return recorded
+        if (acceptance := self.evidence.statistics.acceptance) is None:
+            return TARGETS[0]
+        # Samplers reach their target or a little more, so only a near miss counts as a hit.
+        rejected = 1 - np.nanmedian(np.nanmean(acceptance, -1))
+        return max((t for t in TARGETS if rejected < 1.4 * (1 - t)), default=TARGETS[0])
+
+    def finding(
+        self, topic: str, cells: Integers = NONE, chains: Integers = NONE, /, **facts: Any
+    ) -> Finding:
+        """As grave as what it explains."""
+        return self.evidence.finding(self.findings[0].severity, topic, cells, chains, **facts)
+
+    def extended(self, topic: str, **facts: Any) -> Finding:
+        """A check's finding, with more facts."""
+        return replace(self.found[topic], facts=self.found[topic].facts | facts)
+
+    def edit(
+        self, action: str, finding: Finding, variables: list[str], shown: Sequence[Trace]
+    ) -> Cause:
+        """A change to the model. One that had divergences often keeps a few at the usual target."""
+        needs_smaller_steps = "divergences" in self.problems and self.target_accept < TARGETS[1]
+        settings = {"target_accept": TARGETS[1]} if needs_smaller_steps else {}
+        return Cause(finding, action, list(dict.fromkeys(variables)), settings, shown)
+
+    def traces(self, *cells: int) -> list[Trace]:
+        """Of some cells."""
+        draws = self.evidence.draws(np.array(cells, np.int64))
+        return list(map(Trace, map(self.evidence.label, cells), draws, strict=True))
+
+
+def correlations(rows: Floats, other: Floats) -> Floats:
+    """Of each row with another series, along the last axis."""
+    rows, other = rows - rows.mean(-1, keepdims=True), other - other.mean(-1, keepdims=True)
+    return np.asarray(
+        np.vecdot(rows, other) / np.sqrt(np.vecdot(rows, rows) * np.vecdot(other, other))
+    )

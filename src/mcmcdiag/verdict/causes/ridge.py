@@ -1,0 +1,150 @@
+"""Slow parameters that the data determine only together."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mcmcdiag.engine.arrays import Floats, Integers
+from mcmcdiag.estimators import ess
+from mcmcdiag.verdict import inspection
+from mcmcdiag.verdict.causes.cause import Case, Cause, correlations
+from mcmcdiag.verdict.evidence import N_SUSPECTS
+from mcmcdiag.verdict.measures import ess_bulk
+
+_THIN = 0.02
+"""The share of a cell's variance that the others leave. A sampler that scales each cell alone needs
+about 1 / sqrt(this) times the steps."""
+_EXACT = 1e-10
+"""That share, times (sd / size) squared, which rounding to six digits leaves in an exact sum."""
+_DRAWS_PER_CELL = 20
+"""With as many independent draws, the other cells explain a twentieth of one by chance."""
+_FASTER = 3
+"""Across a ridge, the chains mix at least this much faster than along it. What is left of a
+function of slow cells, or of two unrelated random walks, is as slow as they are."""
+_ONE_LINE = 0.95
+"""Cells with this correlation leave each other a tenth of their variance."""
+_EQUAL = 0.15
+"""Cells move equally along the ridge if their rates differ by less than this share."""
+_MOVES_ALONG = 0.4
+"""A derived quantity moves along the ridge if it is this correlated with it. Fitted values at the
+ends of an evenly spaced predictor have 0.87, and have none if the ridge leaves them unchanged."""
+_WASTEFUL = 0.2
+"""The share of draws at the depth limit, above which even a passing fit is worth a change."""
+
+
+class _Ridge(NamedTuple):
+    cells: Integers
+    """The one that moves furthest first, then by how closely they follow it."""
+    values: Floats
+    """As (cell, draw), on the scale on which it is straight."""
+    left: float
+    """The least share of a cell's variance that the others leave."""
+
+    @property
+    def is_one_line(self) -> bool:
+        """Whether most of its cells follow the first."""
+        return bool(np.median(abs(correlations(self.values[1:], self.values[0]))) > _ONE_LINE)
+
+
+def find(case: Case) -> Cause | None:
+    """The slowest cells predict each other, as they are or as logarithms."""
+    evidence, too_deep = case.evidence, case.evidence.statistics.too_deep
+    is_deep = too_deep is not None and too_deep.mean() > _WASTEFUL
+    if not (case.can_blame or (is_deep and case.findings[0].severity == "note")):
+        return None
+    if not (len(evidence.troubled) or is_deep):
+        return None
+    cells, speed = evidence.sampled[0], evidence.measures[ess_bulk]
+    slowest = cells[np.argsort(speed[cells], kind="stable")]
+    cells = np.array(list(dict.fromkeys([*evidence.suspects[0], *slowest[:N_SUSPECTS]])), np.int64)
+    cells = cells[evidence.moving[cells]][:N_SUSPECTS]
+    if len(cells) < 2 or evidence.standard.size < _DRAWS_PER_CELL * len(cells):
+        return None
+    draws = evidence.draws(cells)
+    needed = speed[cells] * _FASTER
+    needed = np.minimum(needed, evidence.standard.size / 4)
+    straight = _ridge(cells, draws, needed)
+    keeps_sign = (draws > 0).all((1, 2)) | (draws < 0).all((1, 2))
+    curved = _ridge(cells[keeps_sign], np.log(abs(draws[keeps_sign])), needed[keeps_sign])
+    if curved and curved.is_one_line and (straight is None or 2 * curved.left < straight.left):
+        return _cause(case, curved, is_curved=True)
+    # The cells of a smooth curve predict each other too, but share no one direction.
+    if straight and (straight.is_one_line or len(set(evidence.cells.owners(straight.cells))) > 1):
+        return _cause(case, straight, is_curved=False)
+    return None
+
+
+def _ridge(cells: Integers, draws: Floats, needed_ess: Floats) -> _Ridge | None:
+    """`needed_ess` is what each cell must reach across the ridge."""
+    if len(cells) < 2:
+        return None
+    centred = (draws - draws.mean(-1, keepdims=True)).reshape(len(cells), -1)
+    sd = centred.std(-1)
+    centred /= sd[:, None]
+    matrix = np.nan_to_num(np.vecdot(centred[:, None], centred) / centred.shape[1])
+    free = _without_exact_sums(matrix, _EXACT * np.square(abs(draws).max((1, 2)) / sd))
+    if len(free) < 2:
+        return None
+    precision = np.linalg.pinv(matrix[np.ix_(free, free)], rcond=1e-15, hermitian=True)
+    if np.count_nonzero(is_thin := 1 / np.diag(precision) < _THIN) < 2:
+        return None
+    across = (precision[is_thin] @ centred[free]).reshape(-1, *draws.shape[1:])
+    is_thin[is_thin] = inspection.estimated(across, ess.bulk) > needed_ess[free[is_thin]]
+    if len(members := free[is_thin]) < 2:
+        return None
+    leader = members[sd[members].argmax()]
+    members = members[np.argsort(-abs(matrix[leader, members]), kind="stable")]
+    values = draws[members].reshape(len(members), -1)
+    return _Ridge(cells[members], values, 1 / np.diag(precision)[is_thin].max())
+
+
+def _without_exact_sums(matrix: Floats, rounding: Floats) -> Integers:
+    """The cells that are no exact combination of earlier ones, as a simplex's last is by design."""
+    left, free, floor = matrix.copy(), [], 0.0
+    for cell in range(len(left)):
+        if left[cell, cell] > max(rounding[cell], floor):
+            free.append(cell)
+            floor = max(floor, rounding[cell])
+            left -= np.outer(left[cell], left[cell]) / left[cell, cell]
+    return np.array(free, np.int64)
+
+
+def _cause(case: Case, ridge: _Ridge, *, is_curved: bool) -> Cause:
+    evidence, (cells, values, left) = case.evidence, ridge
+    # The partner is of another variable, if there is one. In a polynomial it is the linear term.
+    owners = evidence.cells.owners(cells)
+    follows = abs(correlations(values[1:], values[0]))
+    sizes = values[1:].std(-1) * (follows > follows.max() - _THIN)
+    partner = 1 + int(np.lexsort((sizes, (owners[1:] != owners[0]) & (sizes > 0)))[-1])
+    slope, offset = np.polyfit(values[partner], values[0], 1)
+    correlation = float(correlations(values[0], values[partner]))
+    weights = np.linalg.lstsq((values[1:].T - values[1:].mean(-1)), values[0] - values[0].mean())[0]
+    is_equal = abs(abs(slope / correlation) - 1) < _EQUAL or abs(abs(weights).max() - 1) < _EQUAL
+    is_free = is_equal or _leaves_predictions(case, values[0])
+    facts: dict[str, Any] = {
+        "count": len(cells),
+        "cells": evidence.cells.labels(cells),
+        "width": np.sqrt(left),
+        "correlation": correlation,
+        "leader": evidence.label(cells[0]),
+        "partner": evidence.label(cells[partner]),
+        "slope": slope,
+        "offset": offset,
+        "shift": -weights[partner - 1],
+        "is_log": is_curved,
+    }
+    finding = case.finding("ridge", cells, **facts)
+    first = evidence.cells.variables(cells[[partner]]) * (not is_free)
+    action = "identify" if is_free else "decorrelate"
+    return case.edit(
+        action, finding, first + finding.variables, case.traces(cells[partner], cells[0])
+    )
+
+
+def _leaves_predictions(case: Case, along: Floats) -> bool:
+    """Whether there are derived quantities, and none of them moves along the ridge."""
+    if case.derived is None or len(cells := case.derived.finite.nonzero()[0]) < N_SUSPECTS // 2:
+        return False
+    cells = cells[np.linspace(0, len(cells) - 1, N_SUSPECTS).astype(np.int64)]
+    draws = case.derived.draws(cells).reshape(len(cells), -1)
+    return bool(np.nanmax(abs(correlations(draws, along))) < _MOVES_ALONG)

@@ -1,0 +1,49 @@
+"""Settings of HMC that fall short, where nothing points to the model."""
+
+import numpy as np
+
+from mcmcdiag.verdict.causes.cause import TARGETS, Case, Cause
+from mcmcdiag.verdict.causes.length import draws_needed
+from mcmcdiag.verdict.measures import r_hat
+
+_UNRELATED = 1.5
+"""An R-hat above which chains are in different places, and smaller steps will not join them."""
+_MOSTLY_DIVERGENT = 0.25
+"""The share of draws above which something other than the step size is wrong."""
+_OFTEN = 0.05
+"""The share of draws at the depth limit, below which it cannot be what holds the chains back."""
+_USUAL_DEPTH, _DEEPEST = 10, 14
+"""Every library's default; and where a draw costs 16,000 gradients, and more is no remedy."""
+
+
+def large_steps(case: Case) -> Cause | None:
+    """Divergences with no other cause."""
+    evidence, found = case.evidence, case.found.get("divergences")
+    if found is None or "divergences" not in case.problems:
+        return None
+    is_apart = np.fmax.reduce(evidence.measures[r_hat][evidence.family], initial=1) > _UNRELATED
+    if is_apart or found.facts["count"] > _MOSTLY_DIVERGENT * found.facts["draws"]:
+        return Cause(found, None)
+    finding = case.extended("divergences", target_accept=case.target_accept)
+    if not (higher := [target for target in TARGETS[1:] if target > case.target_accept]):
+        return Cause(finding, None)
+    settings = {"target_accept": higher[0]}
+    if "low_ess" in case.problems and (needed := draws_needed(evidence)):
+        settings["draws"] = int(
+            min(needed, 4 * evidence.standard.n_draws) * evidence.run.sampler.thin
+        )
+    return Cause(finding, "target_accept", settings=settings)
+
+
+def short_trees(case: Case) -> Cause | None:
+    """Slow chains whose trajectories are cut off."""
+    statistics = case.evidence.statistics
+    if not case.problems or statistics.too_deep is None or statistics.too_deep.mean() < _OFTEN:
+        return None
+    used = case.evidence.run.sampler.max_tree_depth
+    if used is None and statistics.depth is not None:
+        used = np.nanmax(statistics.depth)
+    if not (used := used or _USUAL_DEPTH) < _DEEPEST:
+        return None
+    finding = case.finding("short_trees", share=statistics.too_deep.mean(), depth=int(used))
+    return Cause(finding, "max_depth", settings={"max_depth": max(int(used) + 2, _USUAL_DEPTH)})
