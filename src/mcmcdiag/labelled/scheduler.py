@@ -1,4 +1,7 @@
-"""Compute on whichever Dask scheduler is active, or on our own threads, showing progress."""
+"""Compute on whichever Dask scheduler is active, or on our own threads, showing progress.
+
+Dask does not document ``get_scheduler`` or ``unpack_collections``, so no other module uses them.
+"""
 
 import contextlib
 import sys
@@ -28,8 +31,9 @@ def client() -> Any:
 
 
 def _is_in_a_task() -> bool:
-    distributed = sys.modules.get("distributed")
-    return distributed is not None and hasattr(distributed.worker.thread_state, "key")
+    with contextlib.suppress(KeyError, ValueError):  # not imported, or no worker
+        return sys.modules["distributed"].get_worker() is not None
+    return False
 
 
 def on_threads[T](work: Callable[[T], None], tasks: list[T]) -> None:
