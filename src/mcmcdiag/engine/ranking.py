@@ -13,10 +13,8 @@ from mcmcdiag.engine import loops
 from mcmcdiag.engine.arrays import Flags, Floats, Integers, Positions
 from mcmcdiag.engine.scratch import Scratch
 
-_MAX_POSITION_BITS_IN_SHORT_KEY = 13
-"""32-bit keys sort twice as fast, but with more draws too many would round alike."""
-_MIN_DRAWS_FOR_RADIX = 1000
-"""With fewer, counting its digits costs more than NumPy's whole sort."""
+_SPARE_KEY_BITS = 9
+"""Beyond those that could number the draws. With fewer, mending costs more than sorting saves."""
 
 
 @dataclass(frozen=True)
@@ -31,25 +29,16 @@ class Ranking:
     def of(cls, values: Floats, lowest: Floats, highest: Floats, scratch: Scratch) -> Self:
         """Sort each row, given bounds on its values.
 
-        Sorting integers is several times faster than finding an order, so each draw becomes a
-        key: a rounded copy of it above its position. Draws that round alike are mended after.
+        Counting digits is several times faster than comparing, so the draws are sorted by rounded
+        copies. Draws that round alike are mended after.
         """
         ranking = cls._empty(values.shape, scratch)
         ordered, positions = ranking.ordered, ranking.positions
-        position_bits = (ranking.size - 1).bit_length()
-        is_short = position_bits <= _MAX_POSITION_BITS_IN_SHORT_KEY
-        keys = positions.view(np.int32) if is_short else ordered.view(np.int64)
-        (loops.pack_keys if is_short else loops.pack_long_keys)(
-            values, lowest, highest, position_bits, keys
-        )
-        if is_short and ranking.size >= _MIN_DRAWS_FOR_RADIX:
-            loops.radix_sort(positions)
-        else:
-            keys.sort()
-        if not is_short:
-            positions[...] = keys
-        for cell in loops.mend_order(values, position_bits, ordered, positions).nonzero()[0]:
-            positions[cell] = order = values[cell].argsort()
+        n_bits = min(ranking.size.bit_length() + _SPARE_KEY_BITS, 32)
+        spare = ordered.view(np.uint64)  # free until the keys are sorted
+        unsorted = loops.sort(values, highest - lowest, n_bits, spare, ordered, positions)
+        for cell in unsorted.nonzero()[0]:
+            positions[cell] = order = _order_of_clusters(values[cell])
             ordered[cell] = values[cell, order]
         return ranking
 
@@ -108,6 +97,14 @@ class Ranking:
             loops.fold_scores(self.ordered, self.positions, self.median(), table, scores)
         else:
             loops.rank_scores(self.ordered, self.positions, table, scores)
+
+
+def _order_of_clusters(values: Floats) -> Integers:
+    """Quicker than `argsort`: the draws' leading bits put them in runs, which are then merged."""
+    mask = (1 << len(values).bit_length()) - 1
+    keys = (values + 0.0).view(np.int64) & ~mask | np.arange(len(values))  # -0.0 becomes 0.0
+    near: Integers = np.sort(keys) & mask
+    return near[values[near].argsort(kind="stable")]
 
 
 @lru_cache(maxsize=1024)

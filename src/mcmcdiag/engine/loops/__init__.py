@@ -21,11 +21,8 @@ if TYPE_CHECKING:
     from mcmcdiag.engine.loops.lags import square_deviations as square_deviations
     from mcmcdiag.engine.loops.ranks import fold_scores as fold_scores
     from mcmcdiag.engine.loops.ranks import keep_positions as keep_positions
-    from mcmcdiag.engine.loops.ranks import mend_order as mend_order
-    from mcmcdiag.engine.loops.ranks import pack_keys as pack_keys
-    from mcmcdiag.engine.loops.ranks import pack_long_keys as pack_long_keys
-    from mcmcdiag.engine.loops.ranks import radix_sort as radix_sort
     from mcmcdiag.engine.loops.ranks import rank_scores as rank_scores
+    from mcmcdiag.engine.loops.ranks import sort as sort
     from mcmcdiag.engine.loops.transpose import extremes as extremes
     from mcmcdiag.engine.loops.transpose import gather as gather
     from mcmcdiag.engine.loops.transpose import gather_float32 as gather_float32

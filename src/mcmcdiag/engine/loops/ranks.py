@@ -2,97 +2,95 @@
 
 import numpy as np
 
-from mcmcdiag.engine.arrays import AnyArray, Flags, Floats, Positions
+from mcmcdiag.engine.arrays import Flags, Floats, Positions, Words
 from mcmcdiag.engine.loops.compiler import helper, loop
 
 _RANKING = "f8[:, ::1], u4[:, ::1]"
-_DIGITS = 2**10
+_MAX_LOW_BITS = 12
+"""Every value of the low digit fills a cache line of its own, and they should all fit in L2."""
 _MOVES_PER_DRAW = 3
 """Mending a cell by insertion gives up past this much work, so it is never quadratic."""
 
 
-def _pack_keys(
-    values: Floats, lowest: Floats, highest: Floats, position_bits: int, keys: AnyArray
-) -> None:
-    """Integers that sort nearly as the draws do, with the draw's position in their low bits.
+@helper
+def _round(values: Floats, span: float, n_bits: int, keys: Positions) -> None:
+    """Short floats that sort nearly as the draws do: a sign, 32 octaves of `span`, a fraction."""
+    # An offset would waste the key's bits, but so would moving draws that crowd around zero.
+    origin = values[0] if abs(values[0]) > span / 8 else 0.0
+    floor = span * 2.0**-31
+    floor_bits, dropped_bits = np.float64(floor).view(np.uint64), np.uint64(1 + 5 + 52 - n_bits)
+    middle = np.uint64(1 << (n_bits - 1))
+    for position in range(len(values)):
+        distance = values[position] - origin
+        level = (np.float64(abs(distance) + floor).view(np.uint64) - floor_bits) >> dropped_bits
+        level &= middle - np.uint64(1)
+        keys[position] = middle - level if distance < 0 else middle + level
 
-    Above that is a short float: the distance from an origin, over 32 octaves of the cell's range.
-    """
-    dropped_bits = (5 + 52) - (8 * keys.itemsize - 1 - position_bits)
+
+@helper
+def _count_to_places(counts: Positions) -> None:
+    total = 0
+    for digit in range(len(counts)):
+        counts[digit], total = total, total + counts[digit]
+
+
+@helper
+def _radix_sort(keys: Positions, low_bits: int, places: Positions, spare: Words) -> None:
+    """Replace keys of two digits by their positions, in the keys' order."""
+    shift, mask, one = np.uint64(low_bits), np.uint64((1 << low_bits) - 1), np.uint32(1)
+    low, high = places[: 1 << low_bits], places[1 << low_bits :]
+    for digit in range(len(places)):
+        places[digit] = 0
+    for position in range(len(keys)):
+        key = keys[position]
+        low[key & mask] += one
+        high[key >> shift] += one
+    _count_to_places(low)
+    _count_to_places(high)
+    for position in range(len(keys)):
+        key = keys[position]
+        place = low[key & mask]
+        spare[place], low[key & mask] = np.uint64(position << 32) | key >> shift, place + one
+    for index in range(len(keys)):
+        item = spare[index]
+        place = high[np.uint32(item)]
+        keys[place], high[np.uint32(item)] = item >> np.uint64(32), place + one
+
+
+@helper
+def _mend(values: Floats, ordered: Floats, positions: Positions) -> bool:
+    """Put draws that are nearly in order in exact order, by insertion, or else give up."""
+    budget, largest = _MOVES_PER_DRAW * len(values), -np.inf
+    for rank in range(len(values)):
+        position = positions[rank]
+        value = values[position]
+        if value >= largest:
+            ordered[rank] = largest = value
+            continue
+        place = rank
+        while place > 0 and ordered[np.uint64(place - 1)] > value:
+            ordered[np.uint64(place)] = ordered[np.uint64(place - 1)]
+            positions[np.uint64(place)] = positions[np.uint64(place - 1)]
+            place -= 1
+        ordered[np.uint64(place)], positions[np.uint64(place)] = value, position
+        budget -= rank - place
+        if budget < 0:
+            return False
+    return True
+
+
+@loop(f"(f8[:, ::1], f8[::1], i8, u8[:, ::1], {_RANKING})")
+def sort(
+    values: Floats, spans: Floats, n_bits: int, spare: Words, ordered: Floats, positions: Positions
+) -> Flags:
+    """Sort each cell by rounded keys and mend its order. Flag the cells that are beyond mending."""
+    low_bits = min(n_bits // 2, _MAX_LOW_BITS)
+    places = np.empty((1 << low_bits) + (1 << (n_bits - low_bits)), np.uint32)
+    unsorted = np.empty(len(values), np.bool_)
     for cell in range(len(values)):
-        span, first = highest[cell] - lowest[cell], values[cell, 0]
-        # An offset would waste the key's bits, but so would moving draws that crowd around zero.
-        origin = first if abs(first) > span / 8 else 0.0
-        floor = span * 2.0**-31
-        floor_bits = np.float64(floor).view(np.int64)
-        for position in range(values.shape[1]):
-            distance = values[cell, position] - origin
-            bits = np.float64(abs(distance) + floor).view(np.int64)
-            level = np.int64(np.uint64(bits - floor_bits) >> np.uint64(max(dropped_bits, 0)))
-            keys[cell, position] = (-level if distance < 0 else level) << position_bits | position
-
-
-pack_keys, pack_long_keys = (
-    loop(f"(f8[:, ::1], f8[::1], f8[::1], i8, {key}[:, ::1])")(_pack_keys) for key in ("i4", "i8")
-)
-
-
-@loop("(u4[:, ::1],)")
-def radix_sort(keys: Positions) -> None:
-    """Sort each row of signed keys by its top 20 bits, ten at a time."""
-    n_cells, size = keys.shape
-    spare, places = np.empty(size, np.uint32), np.empty(2 * _DIGITS, np.uint32)
-    digit, high, sign = np.uint32(_DIGITS - 1), np.uint32(_DIGITS), np.uint32(_DIGITS // 2)
-    for cell in range(n_cells):
-        for index in range(2 * _DIGITS):
-            places[index] = 0
-        for index in range(size):
-            key = keys[cell, index]
-            places[key >> np.uint32(12) & digit] += 1
-            places[key >> np.uint32(22) ^ sign | high] += 1
-        n_low = n_high = 0
-        for index in range(_DIGITS):
-            places[index], n_low = n_low, n_low + places[index]
-            places[_DIGITS + index], n_high = n_high, n_high + places[_DIGITS + index]
-        for index in range(size):
-            key = keys[cell, index]
-            place = places[key >> np.uint32(12) & digit]
-            spare[place], places[key >> np.uint32(12) & digit] = key, place + 1
-        for index in range(size):
-            key = spare[index]
-            place = places[key >> np.uint32(22) ^ sign | high]
-            keys[cell, place], places[key >> np.uint32(22) ^ sign | high] = key, place + 1
-
-
-@loop(f"(f8[:, ::1], i8, {_RANKING})")
-def mend_order(values: Floats, position_bits: int, ordered: Floats, positions: Positions) -> Flags:
-    """Turn sorted keys into positions and put their draws in exact order, by insertion.
-
-    Cells that were too far out of order are given up and flagged.
-    """
-    n_cells, size = values.shape
-    mask = np.uint32((1 << position_bits) - 1)
-    unsorted = np.empty(n_cells, np.bool_)
-    for cell in range(n_cells):
-        budget, largest = _MOVES_PER_DRAW * size, -np.inf
-        for rank in range(size):
-            positions[cell, rank] &= mask
-        for rank in range(size):
-            position = positions[cell, rank]
-            value = values[cell, position]
-            if value >= largest:
-                ordered[cell, rank] = largest = value
-                continue
-            place = rank
-            while place > 0 and ordered[cell, np.uint64(place - 1)] > value:
-                ordered[cell, np.uint64(place)] = ordered[cell, np.uint64(place - 1)]
-                positions[cell, np.uint64(place)] = positions[cell, np.uint64(place - 1)]
-                place -= 1
-            ordered[cell, place], positions[cell, place] = value, position
-            budget -= rank - place
-            if budget < 0:
-                break
-        unsorted[cell] = budget < 0
+        _round(values[cell], spans[cell], n_bits, positions[cell])
+        _radix_sort(positions[cell], low_bits, places, spare[cell])
+        unsorted[cell] = not _mend(values[cell], ordered[cell], positions[cell])
     return unsorted
 
 
