@@ -224,9 +224,12 @@ class Indicator(Series):
 
     @cached_property
     def _bits_and_counts(self) -> tuple[Words, Floats]:
-        """Bits as (row, segment, word), ending in an empty word, and the ones in each segment."""
+        """Bits as (row, word, segment), ending in an empty word, and the ones in each segment.
+
+        In this order, one loop shifts all segments, however short they are.
+        """
         segments = self.segments
-        shape = (len(self._upper), segments.count, (segments.length + 63) // 64 + 1)
+        shape = (len(self._upper), (segments.length + 63) // 64 + 1, segments.count)
         bits = self._scratch.take(shape, np.uint64)
         counts = loops.pack_bits(
             self._values, self._lower, self._upper, segments.starts, segments.length, bits
@@ -241,13 +244,16 @@ class Indicator(Series):
 
     def _correlate_directly(self, intercept: Floats, slope: Floats) -> Floats:
         rho = self._rho_table(self._affordable_lags(_BIT_LAGS_PER_DOUBLING))
-        loops.correlate_bits(*self._bits_and_counts, self.segments.length, intercept, slope, rho)
+        bits, ones = self._bits_and_counts
+        words = bits.reshape(len(bits), -1)
+        loops.correlate_bits(words, ones, self.segments.length, intercept, slope, rho)
         return rho
 
     def centred(self, rows: Integers, width: int) -> Floats:
         bits, _ = self._bits_and_counts
         n = self.segments.length
-        ones = np.unpackbits(bits[rows].view(np.uint8), axis=-1, count=n, bitorder="little")
+        words = np.ascontiguousarray(bits[rows].swapaxes(1, 2))
+        ones = np.unpackbits(words.view(np.uint8), axis=-1, count=n, bitorder="little")
         out = np.zeros((len(rows), self.segments.count, width))
         np.subtract(ones, self.moments.means[rows, :, None], out=out[..., :n])
         return out

@@ -11,7 +11,7 @@ from mcmcdiag.engine.loops.compiler import loop
 _FACTORS = 32
 
 
-@loop("(f8[:, ::1], f8[:, ::1], i8)", nogil=False)
+@loop("(f8[:, ::1], f8[:, ::1], i8)", sums=True, nogil=False)
 def variances(means: Floats, sums_of_squares: Floats, length: int) -> tuple[Floats, Floats]:
     """W, the mean of the segments' variances, and V = (N - 1)/N W + B/N, from (row, segment)."""
     n_rows, n_segments = means.shape
