@@ -17,8 +17,8 @@ from mcmcdiag.engine.arrays import Flags, Floats, Integers, Words
 from mcmcdiag.engine.scratch import Scratch
 
 _FFT_BATCH_DRAWS = 32_000
-_LAGS_PER_DOUBLING, _BIT_LAGS_PER_DOUBLING = 8, 64
-"""Of a segment's length: so many lags cost less than an FFT."""
+_LAGS_PER_DOUBLING, _LEADING_LAGS_PER_DOUBLING = 16, 64
+"""Of a segment's length: so many lags cost about an FFT. Leading ones come in pairs, or as bits."""
 
 
 @dataclass(frozen=True)
@@ -99,9 +99,12 @@ class Series(ABC):
     def leading_autocorrelations(self, ddof: int) -> Floats:
         """rho as (row, lag), lag by lag, as far as the first pair that is not positive.
 
-        In a row that runs on so long that `autocorrelations` is cheaper, NaN marks the end.
+        Earlier pairs may hold their mean twice. In a row that runs on so long that
+        `autocorrelations` is cheaper, NaN marks the end.
         """
-        return self._correlate_directly(*self._correlation_line(ddof))
+        rho = self._rho_table(self._affordable_lags(_LEADING_LAGS_PER_DOUBLING))
+        self._correlate(*self._correlation_line(ddof), rho)
+        return rho
 
     def autocorrelations(self, rows: Integers, ddof: int) -> Floats:
         """rho at every lag of the given rows, by FFT."""
@@ -126,7 +129,7 @@ class Series(ABC):
     def _moments(self) -> Moments: ...
 
     @abstractmethod
-    def _correlate_directly(self, intercept: Floats, slope: Floats) -> Floats: ...
+    def _correlate(self, intercept: Floats, slope: Floats, rho: Floats) -> None: ...
 
     @abstractmethod
     def centred(self, rows: Integers, width: int) -> Floats:
@@ -171,27 +174,23 @@ class Measured(Series):
     def _moments(self) -> Moments:
         return self._offsets_and_moments[1]
 
-    def _correlate_directly(self, intercept: Floats, slope: Floats) -> Floats:
-        rho = self._rho_table(self._affordable_lags(_LAGS_PER_DOUBLING))
-        return self._correlate(intercept, slope, rho, stops=True)
-
     def first_autocorrelations(self, n_lags: int, ddof: int) -> Floats:
         """rho as (row, lag), by whichever way is cheaper."""
         if n_lags > self._affordable_lags(_LAGS_PER_DOUBLING):
             return self.autocorrelations(np.arange(self.shape[0]), ddof)[:, :n_lags]
         rho = self._rho_table(n_lags)
-        return self._correlate(*self._correlation_line(ddof), rho, stops=False)[:, :n_lags]
+        self._correlate(*self._correlation_line(ddof), rho, stops=False)
+        return rho[:, :n_lags]
 
-    def _correlate(self, intercept: Floats, slope: Floats, rho: Floats, *, stops: bool) -> Floats:
+    def _correlate(self, intercept: Floats, slope: Floats, rho: Floats, stops: bool = True) -> None:
         offsets, segments = self._offsets_and_moments[0], self.segments
         loops.correlate(
             self._values(), segments.starts, segments.length, offsets, intercept, slope, stops, rho
         )
-        return rho
 
     def centred(self, rows: Integers, width: int) -> Floats:
         offsets, segments = self._offsets_and_moments[0], self.segments
-        out = np.zeros((len(rows), segments.count * width))
+        out = np.empty((len(rows), segments.count * width))
         loops.centre_rows(self._values(), rows, segments.starts, segments.length, offsets, out)
         return out.reshape(len(rows), segments.count, width)
 
@@ -242,12 +241,10 @@ class Indicator(Series):
         sums_of_squares = means * (self.segments.length - ones)
         return Moments(means, sums_of_squares, sums_of_squares == 0)
 
-    def _correlate_directly(self, intercept: Floats, slope: Floats) -> Floats:
-        rho = self._rho_table(self._affordable_lags(_BIT_LAGS_PER_DOUBLING))
+    def _correlate(self, intercept: Floats, slope: Floats, rho: Floats) -> None:
         bits, ones = self._bits_and_counts
         words = bits.reshape(len(bits), -1)
         loops.correlate_bits(words, ones, self.segments.length, intercept, slope, rho)
-        return rho
 
     def centred(self, rows: Integers, width: int) -> Floats:
         bits, _ = self._bits_and_counts

@@ -17,10 +17,10 @@ from numba import extending
 from numba.core import event
 
 _NEEDED_LAST = (
-    *("square_deviations", "fold_scores", "correlate_bits", "pack_bits"),
-    *("add_power", "centre_rows", "geyer_time", "correlate"),
+    *("correlate", "square_deviations", "fold_scores", "correlate_bits", "pack_bits"),
+    *("geyer_time", "add_power", "centre_rows"),
 )
-"""By a summary, the very last first."""
+"""By a summary: the slowest to compile, then the very last first, then those for long chains."""
 _IS_AHEAD = "MCMCDIAG_COMPILES_AHEAD"
 
 

@@ -5,8 +5,10 @@ import numpy as np
 from mcmcdiag.engine.arrays import Flags, Floats, Integers
 from mcmcdiag.engine.loops.compiler import helper, loop
 
-_EDGE = 8
-"""Zeros before and after a padded row, for the loads that overrun it."""
+_EDGE = 16
+"""Zeros before a row and after each long segment, for the loads that overrun them."""
+_SINGLE_FIRST, _SINGLE_LAST = 16, 20
+"""Lags not taken in pairs: most rows end within the first, and the rule may stop at the last."""
 _LEAST_LEFT = 1 / 16
 """A sum of squares that is found by subtraction loses at most four bits."""
 _SEGMENTS = "i8[::1], i8"
@@ -71,13 +73,15 @@ def square_deviations(values: Floats, offsets: Floats, mean_squares: Floats, out
 def _centre(
     values: Floats, starts: Integers, length: int, offsets: Floats, out: Floats, width: int
 ) -> None:
-    """Write each segment's deviations, `width` apart."""
+    """Write each segment's deviations, padded with zeros to `width`."""
     for segment in range(len(starts)):
         start, offset = starts[segment], offsets[segment]
         first_draw = values[start]
         for draw in range(length):
             deviation = _deviation(values[np.uint64(start + draw)], first_draw, offset)
             out[np.uint64(segment * width + draw)] = deviation
+        for draw in range(length, width):
+            out[np.uint64(segment * width + draw)] = 0
 
 
 @loop(f"(f8[:, ::1], i8[::1], {_SEGMENTS}, f8[:, ::1], f8[:, ::1])")
@@ -101,35 +105,50 @@ def correlate(
     stops: bool,
     rho: Floats,
 ) -> None:
-    """Fill rho, eight lags a pass, and if it `stops` only until a pair is not positive.
+    """Fill rho, and if it `stops` only until a pair is not positive. Two NaN follow the last lag.
 
-    Two NaN follow the last lag.
+    Geyer's rule reads only the sum of a pair that it passes. So where rho runs on, both lags get
+    their mean, which is one product with the means of neighbouring draws and costs half as much.
     """
-    n_lags = rho.shape[1] - 2
-    # Zeros between the segments let one long loop serve them all.
-    width = length + min(n_lags, length)
-    flat = np.empty(_EDGE + len(starts) * width + _EDGE)
-    flat[:] = 0
+    n_lags, n_segments = rho.shape[1] - 2, len(starts)
+    gap = _EDGE if length > _SINGLE_FIRST + _SINGLE_LAST else _EDGE // 2
+    width = length + gap
+    centred, paired = np.empty(_EDGE + n_segments * width), np.empty(_EDGE + n_segments * width)
+    for i in range(_EDGE):
+        centred[i] = 0
     for row in range(len(values)):
-        _centre(values[row], starts, length, offsets[row], flat[_EDGE:], width)
+        _centre(values[row], starts, length, offsets[row], centred[_EDGE:], width)
         lag, runs_on = 0, True
-        while lag < n_lags and (runs_on or not stops):
+        pairs_end = min(n_lags, length) - _SINGLE_LAST if stops else 0
+        while runs_on and lag + 8 <= n_lags:
+            step = 2 if _SINGLE_FIRST <= lag < pairs_end else 1
+            if step == 2 and lag == _SINGLE_FIRST:
+                for i in range(len(centred) - 1):
+                    paired[i] = (centred[i] + centred[i + 1]) / 2
+            late = paired if step == 2 else centred
             s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = 0.0
-            # Loads are the cost, so four early draws meet two late ones.
-            for draw in range(len(starts) * width - (width - length) + 3):
-                early, late = np.uint64(draw + _EDGE - 3), np.uint64(draw + _EDGE + lag)
-                a3, a2 = flat[early], flat[early + np.uint64(1)]
-                a1, a0 = flat[early + np.uint64(2)], flat[early + np.uint64(3)]
-                b0, b4 = flat[late], flat[late + np.uint64(4)]
-                s0, s1, s2, s3 = s0 + a0 * b0, s1 + a1 * b0, s2 + a2 * b0, s3 + a3 * b0
-                s4, s5, s6, s7 = s4 + a0 * b4, s5 + a1 * b4, s6 + a2 * b4, s7 + a3 * b4
+            # While the gaps keep the segments apart, one long loop serves them all.
+            n_spans, span = (1, n_segments * width - gap) if lag < gap else (n_segments, length)
+            for segment in range(n_spans):
+                # Loads are the cost, so four early draws meet two late ones.
+                for draw in range(span - lag + 3 * step):
+                    i = _EDGE + segment * width + draw
+                    a0, a1 = centred[np.uint64(i)], centred[np.uint64(i - step)]
+                    a2, a3 = centred[np.uint64(i - 2 * step)], centred[np.uint64(i - 3 * step)]
+                    b0, b4 = late[np.uint64(i + lag)], late[np.uint64(i + lag + 4 * step)]
+                    s0, s1, s2, s3 = s0 + a0 * b0, s1 + a1 * b0, s2 + a2 * b0, s3 + a3 * b0
+                    s4, s5, s6, s7 = s4 + a0 * b4, s5 + a1 * b4, s6 + a2 * b4, s7 + a3 * b4
             for products in (s0, s1, s2, s3, s4, s5, s6, s7):
-                rho[row, lag] = intercepts[row] + slopes[row] * products if lag else 1.0
-                if lag % 2 and not rho[row, lag - 1] + rho[row, lag] > 0:
-                    runs_on = False
-                lag += 1
+                value = intercepts[row] + slopes[row] * products if lag else 1.0
+                rho[row, lag] = rho[row, lag + step - 1] = value
+                lag += step
+                if stops and lag % 2 == 0 and not rho[row, lag - 2] + rho[row, lag - 1] > 0:
+                    runs_on = step == 2
+                    if runs_on:  # the rule needs this pair's lags apart
+                        lag = pairs_end = lag - 2
+                    break
             # Decaying this slowly, rho would still be 0.03 at the last lag: leave it to the FFT.
-            if n_lags < length and lag == 8 and rho[row, 7] > 0.03 ** (7 / n_lags):
+            if stops and n_lags < length and lag == 8 and rho[row, 7] > 0.03 ** (7 / n_lags):
                 runs_on = False
         rho[row, lag] = rho[row, lag + 1] = np.nan
 
