@@ -102,8 +102,14 @@ class Series(ABC):
         Earlier pairs may hold their mean twice. In a row that runs on so long that
         `autocorrelations` is cheaper, NaN marks the end.
         """
-        rho = self._rho_table(self._affordable_lags(_LEADING_LAGS_PER_DOUBLING))
-        self._correlate(*self._correlation_line(ddof), rho)
+        intercept, slope = self._correlation_line(ddof)
+        length, n_lags = self.segments.length, self._affordable_lags(_LEADING_LAGS_PER_DOUBLING)
+        rho = self._rho_table(n_lags)
+        # The spread of the segments' means puts tau near N times the intercept.
+        hopeless = (length * intercept > n_lags / 2).nonzero()[0] if n_lags < length else slice(0)
+        intercept[hopeless] = np.nan
+        self._correlate(intercept, slope, rho)
+        rho[hopeless, 0] = np.nan
         return rho
 
     def autocorrelations(self, rows: Integers, ddof: int) -> Floats:
