@@ -6,7 +6,7 @@ import sys
 import warnings
 from importlib.metadata import version
 
-from tests.benchmarks import calibration, features, in_memory, processes, remedies
+from tests.benchmarks import calibration, features, in_memory, processes, real_samplers, remedies
 
 SECTIONS = {
     "functions": [in_memory.functions, in_memory.nearest_peer],
@@ -18,6 +18,9 @@ SECTIONS = {
     "files": [processes.files, processes.checks],
     "stan": [processes.stan],
     "verdict": [calibration.false_alarms, calibration.power, calibration.shifts],
+    "unseen": [calibration.unseen_false_alarms, calibration.unseen_power],
+    "samplers": [real_samplers.false_alarms],
+    "peers": [calibration.at_equal_false_alarms],
     "causes": [remedies.cures, remedies.roles],
     "planning": [
         calibration.planning,

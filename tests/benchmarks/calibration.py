@@ -4,6 +4,7 @@ import time
 import zlib
 from collections import Counter
 from functools import partial
+from itertools import product
 
 import numpy as np
 import xarray as xr
@@ -11,6 +12,7 @@ import xarray as xr
 import mcmcdiag
 from mcmcdiag.verdict.calibration.rank_bands import rank_band
 from tests import kinds
+from tests.benchmarks import unseen_kinds
 from tests.simulate import labelled
 
 RUNS, SECONDS_A_KIND, FEWEST_RUNS = 400, 10, 60
@@ -65,6 +67,60 @@ def false_alarms():
 
 def power():
     return _table("fault", kinds.FAULTY)
+
+
+def unseen_false_alarms():
+    return _table("unseen healthy kind", unseen_kinds.HEALTHY)
+
+
+def unseen_power():
+    return _table("unseen fault", unseen_kinds.FAULTY)
+
+
+def _recorded(name, make, runs=20, fewest=3, seconds=3):
+    """By run: our failure, the ordinary R-hat and ESS, the chains, and if it has superchains."""
+    rows, end = [], time.monotonic() + seconds
+    while len(rows) < runs and (time.monotonic() < end or len(rows) < fewest):
+        report, data = checked(make(seeded(name, len(rows))))
+        is_nested = "superchain" in data.coords
+        plain = mcmcdiag.check(data) if is_nested else report
+        rows.append((not report.ok, plain.worst_rhat, plain.lowest_ess, plain.n_chains, is_nested))
+    return np.rec.fromrecords(rows, names="failed,rhat,ess,n_chains,is_nested")
+
+
+def _compared(healthy, faulty):
+    def shares(fails):
+        return [np.mean([fails(runs).mean() for runs in table]) for table in (healthy, faulty)]
+
+    def fixed(rhat, ess):
+        return shares(lambda runs: (runs.rhat > rhat) | (runs.ess < ess))
+
+    rhats = (1.01, 1.02, 1.03, 1.04, 1.05, 1.06, 1.08, 1.1, 1.15, 1.2, 1.3, 1.5, 2, 3, np.inf)
+    grid = {pair: fixed(*pair) for pair in product(rhats, range(0, 401, 10))}
+    # Chosen on the runs that score it, which flatters it, as tuning on these kinds flatters us.
+    best = max((pair for pair in grid if grid[pair][0] <= 0.01), key=lambda pair: grid[pair][1])
+    wording = "R-hat above {} or ESS below {}".format
+    return {
+        "mcmcdiag": shares(lambda runs: runs.failed),
+        "ArviZ's limits": shares(
+            lambda runs: (runs.rhat > 1.01) | (runs.ess < 100 * runs.n_chains)
+        ),
+        **{wording(*pair): grid[pair] for pair in ((1.05, 400), (1.1, 200))},
+        f"best within 1%: {wording(*best)}": grid[best],
+    }
+
+
+def at_equal_false_alarms():
+    """Fixed limits on the same runs. They were not meant for superchains, so also without those."""
+    every = [
+        [_recorded(name, make) for name, make in table.items()]
+        for table in (kinds.HEALTHY, kinds.FAULTY)
+    ]
+    plain = [[runs for runs in table if not runs.is_nested.any()] for table in every]
+    yield "kinds", "rule", "mean false alarms", "mean faults caught"
+    for scope, tables in {"all": every, "without superchains": plain}.items():
+        for rule, shares in _compared(*tables).items():
+            yield scope, rule, *(f"{share:.1%}" for share in shares)
 
 
 def shifts():
