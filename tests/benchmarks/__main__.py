@@ -6,7 +6,15 @@ import sys
 import warnings
 from importlib.metadata import version
 
-from tests.benchmarks import calibration, features, in_memory, processes, real_samplers, remedies
+from tests.benchmarks import (
+    baseline,
+    calibration,
+    features,
+    in_memory,
+    processes,
+    real_samplers,
+    remedies,
+)
 
 SECTIONS = {
     "functions": [in_memory.functions, in_memory.nearest_peer],
@@ -14,6 +22,7 @@ SECTIONS = {
     "interfaces": [in_memory.interfaces],
     "growth": [in_memory.growth],
     "features": [features.verdicts, features.tenfold, features.saving],
+    "baseline": [baseline.against_release],
     "startup": [processes.startup],
     "files": [processes.files, processes.checks],
     "stan": [processes.stan],

@@ -19,7 +19,7 @@ _HEADLINES = {
     "modes": "the chains are in different modes, so their pooled estimates are wrong",
     "improper": "the posterior looks improper, so these draws estimate nothing",
     "burn_in": "the first draws bias the estimates, and must be dropped",
-    "identical_chains": "some chains are copies, so their agreement shows nothing",
+    "identical_chains": "the chains are not independent, so their agreement shows nothing",
     "funnel": "part of the posterior was not explored, so estimates may be biased",
     "wall": "trajectories are cut short at an edge, so estimates may be biased",
     "ridge": "the chains crawl along a ridge, so some estimates are rough",

@@ -111,7 +111,10 @@ FAILURES = {
         "draws out of order",
     ),
     "identical_chains": Topic(
-        "Some chains are copies of each other for at least {draws:draw}: {chains}.",
+        (
+            "Some chains are copies of each other for at least {draws:draw}: {chains}.",
+            "The chains share random numbers: their steps correlate by {correlation:.2f}.",
+        ),
         brief="copied chains",
     ),
     "never_crossed": Topic(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mcmcdiag.engine.arrays import Flags, Floats, Integers
+from mcmcdiag.engine.arrays import AnyArray, Flags, Floats, Integers
 from mcmcdiag.engine.draws import MIN_DRAWS, Draws
 from mcmcdiag.verdict.calibration.budgets import STUCK_CELL
 from mcmcdiag.verdict.calibration.standard import Standard
@@ -11,6 +11,9 @@ _RARE_MOVES = 1 / 10
 """Of the median chain's moves. Acceptance rates from 0.1 to 1 are all in ordinary use."""
 _NARROW_VARIANCE, _MIN_MOVES = 1 / 1000, 20
 """Of the median chain's variance. Short of 20 moves, a chain can be that narrow by chance."""
+_LONGER_WAIT = 8
+"""Times the longest wait of the median chain. Geometric waits reach that once in n^7, for n moves.
+Those of a pseudo-marginal sampler have a heavier tail, and reach it in under 1% of healthy runs."""
 _TIMES_PER_WINDOW = 4
 """After four times tau, a healthy chain has forgotten whether it was moving."""
 
@@ -89,15 +92,21 @@ def _barely_move(draws: Draws) -> Flags:
 
 
 def stalled_chains(draws: Draws) -> Flags:
-    """A chain holds a value of its own for a tenth of the run, beyond what rejections explain."""
+    """A chain holds a value of its own for a tenth of the run, far beyond the others' waits."""
     stalled = np.zeros((draws.n_cells, draws.n_chains), bool)
     cells, values = draws.ranking.standstills(max(draws.n_draws // 20, _MIN_MOVES // 2))
     cells, first = np.unique(cells, return_index=True)
     if len(cells) and draws.n_chains > 1:
         counts = (_chains(draws, cells) == values[first, None, None]).sum(-1)
         is_own = np.count_nonzero(counts, axis=-1) == 1
-        rejects = 1 - np.median(_count_moves(draws, cells), -1) / (draws.n_draws - 1)
-        # The root allows for places where waits are twice as long as usual.
-        chance = draws.size * np.sqrt(rejects) ** (counts.max(-1) - 1)
-        stalled[cells, counts.argmax(-1)] = is_own & (chance < STUCK_CELL)
+        # The lower median, so that one chain of two does not set its own limit.
+        usual = np.sort(_longest_waits(_chains(draws, cells)))[:, (draws.n_chains - 1) // 2]
+        stalled[cells, counts.argmax(-1)] = is_own & (counts.max(-1) > _LONGER_WAIT * usual)
     return stalled
+
+
+def _longest_waits(rows: AnyArray) -> Integers:
+    """The most equal values in a row, along the last axis."""
+    places = np.arange(1, rows.shape[-1])
+    starts = np.maximum.accumulate((rows[..., 1:] != rows[..., :-1]) * places, axis=-1)
+    return np.asarray((places - starts).max(-1, initial=0) + 1)

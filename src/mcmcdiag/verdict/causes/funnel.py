@@ -118,8 +118,7 @@ def _is_sampled(case: Case, tie: Tie, values: Floats, log_scale: Floats) -> bool
     if case.log_density is not None:
         rise = correlations(case.log_density.ravel(), log_scale) * case.log_density.std()
         return bool(rise / log_scale.std() / tie.slope < -len(values) / 3)
-    owner = int(evidence.cells.owners(tie.vector.cells[0]))
-    if evidence.roles[owner] == "parameter":
+    if evidence.roles[owner := tie.vector.owner] == "parameter":
         return True
     # With no more to go on, look for offsets of its size that give it its pattern in every draw.
     places = tie.vector.cells - evidence.cells.starts[owner]

@@ -27,6 +27,8 @@ class Vector(NamedTuple):
     label: str
     """Such as ``effects[:, slope]``."""
     size: int
+    owner: int
+    """The number of its variable."""
 
 
 class Tie(NamedTuple):
@@ -45,13 +47,12 @@ def ties_to(evidence: Evidence, scales: Integers) -> list[Tie]:
     every = slice(None, None, -(-evidence.standard.size // _DRAWS_USED))
     draws = flat(evidence, scales)[:, every]
     logs, ties = np.array(list(map(logged, draws))), []
-    (scalars,) = (
-        (draws.min(-1) > 0) & (evidence.sizes[evidence.cells.owners(scales)] == 1)
-    ).nonzero()
+    owners = evidence.cells.owners(scales)
+    (scalars,) = ((draws.min(-1) > 0) & (evidence.sizes[owners] == 1)).nonzero()
     for vector in _vectors(evidence):
         for form, spread in _spreads(forms_of(evidence, vector, every)).items():
             for row, correlation, slope in _regressions(spread, logs, scalars):
-                if _SLOPES[0] < abs(slope) < _SLOPES[1] and scales[row] not in vector.cells:
+                if _SLOPES[0] < abs(slope) < _SLOPES[1] and owners[row] != vector.owner:
                     ties.append(Tie(correlation, slope, int(scales[row]), vector, form))
     return sorted(ties, key=lambda tie: (1 - tie.correlation**2) * (1 + (tie.form != "plain")))
 
@@ -128,4 +129,4 @@ def _vectors(evidence: Evidence) -> Iterator[Vector]:
                 members = members.reshape(shape)[*place[:axis], :, *place[axis + 1 :]]
                 label = index.label_of_line(name, place, axis)
             if len(used := members[evidence.finite[members]][:_CELLS_A_VECTOR]) > 2:
-                yield Vector(used, label, len(members))
+                yield Vector(used, label, len(members), owner)

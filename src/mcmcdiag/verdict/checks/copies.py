@@ -16,6 +16,9 @@ _SURE_BITS = 64
 _DRAWS_IN_STEP, _CLOSE = 50, 0.15
 """Chains are in step if their last 50 draws are closer than 0.15 of their steps. Unrelated chains
 that move 25 times do that under once in 1e12."""
+_STRETCHES, _SHARED, _CELLS_STEPPED = 20, 0.05, 8
+"""Chains share random numbers if their steps correlate by over 0.05 in each of twenty stretches.
+Independent chains do so under once in 2^20."""
 _CELLS_SUMMED, _VARIABLES_PROBED, _LAGS_TRIED = 32, 7, 256
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
@@ -39,6 +42,21 @@ def _find(evidence: Evidence) -> Iterator[Finding]:
         if copies := _repeated(probe) or _in_step(probe):
             yield from _findings(evidence, shown, np.array(copies))
             return
+    if evidence.run.sampler.kind == "chains" and (share := _steps_shared(draws[:_CELLS_STEPPED])):
+        chains = np.arange(evidence.standard.n_chains)
+        yield evidence.finding("fail", "identical_chains", cells[:1], chains, correlation=share)
+
+
+def _steps_shared(draws: Floats) -> float:
+    """How correlated the directions of neighbouring chains' steps are, if they are throughout."""
+    length = (draws.shape[-1] - 1) // _STRETCHES
+    if length < _SURE_REAL_VALUES or draws.shape[1] < 2:
+        return 0
+    signs = np.sign(np.diff(draws[..., : length * _STRETCHES + 1]))
+    signs = signs.reshape(*draws.shape[:2], _STRETCHES, length)
+    signs -= signs.mean(-1, keepdims=True)
+    shared = np.vecdot(signs[:, 1:], signs[:, :-1]).mean((0, 1)) / np.square(signs).mean() / length
+    return float(shared.mean()) if (shared > _SHARED).all() else 0
 
 
 def _repeated(probe: Floats) -> list[_Copy]:
