@@ -171,7 +171,8 @@ def _joined(posterior: Posterior, names: list[Hashable]) -> Variable:
     parts = []
     for variable in (posterior.variables[name] for name in names):
         axes = [variable.dims.index(dim) for dim in posterior.sample_dims]
-        parts.append(np.moveaxis(variable.values, axes, (-2, -1)).reshape(-1, *cell_shape))
+        others = (axis for axis in range(variable.ndim) if axis not in axes)
+        parts.append(variable.values.transpose(*others, *axes).reshape(-1, *cell_shape))
     joined = np.empty((sum(map(len, parts)), *cell_shape), parts[0].dtype)
     np.concatenate(parts, out=joined)
     return xr.Variable(("mcmcdiag_cell", *posterior.sample_dims), joined, fastpath=True)

@@ -134,11 +134,10 @@ class Diagnosis:
     def to_dataset(self, output: Output) -> xr.Dataset:
         """The values or the reasons, with the input's labels."""
         posterior = self.posterior
-        coords = posterior.dataset.coords.to_dataset()
         if self.diagnostic.per_draw:
-            coords = indexed(coords, posterior.sample_dims)
-        else:
-            coords = coords.drop_dims(posterior.sample_dims, errors="ignore")
+            coords = indexed(posterior.dataset.coords.to_dataset(), posterior.sample_dims)
+        else:  # every variable goes with these dims
+            coords = posterior.dataset.drop_dims(posterior.sample_dims)
         has_unread = coords.variables.keys() - coords.xindexes.keys()
         if has_unread and (self.computed or posterior.run.files):
             coords = coords.compute()

@@ -62,6 +62,7 @@ def _facts(finding: Finding, evidence: Evidence) -> dict[str, Any]:
         "rhat_name": standard.rhat_name,
         "library": evidence.run.sampler.library,
         "has_many_chains": standard.n_chains > MANY_CHAINS and standard.each_chain_mixes,
+        "is_above_limit": (own.get("r_hat") or 0) > standard.rhat_limit,
         "is_bare": len(own.get("missing", ())) == 3 and evidence.run.sampler.kind == "chains",
         **own,
     }
@@ -109,17 +110,17 @@ def worded(verdict: Verdict) -> tuple[list[Finding], Remedy | None, Outline]:
     evidence, findings, cause = verdict
     remedy, parts = None, list[_Worded]()
     for finding in (*findings, *_unknown_roles(verdict)):
-        topic, facts = TOPICS.get(finding.topic, UNWORDED), _facts(finding, evidence)
+        more = cause.settings if cause and finding is cause.finding else {}
+        own = finding.facts | {f"new_{name}": value for name, value in more.items()}
+        topic, facts = TOPICS.get(finding.topic, UNWORDED), own | _facts(finding, evidence)
         seen, advice = filled(topic.seen, facts), filled(topic.advice, facts)
         if cause and cause.action and finding is cause.finding:
             advice = edit_for(cause, facts)
             remedy = remedy_for(cause, evidence, f"{seen} {advice}")
         elif parts and (topic.brief and finding.severity != "note"):
             advice = ""  # a symptom's advice would pull against that for the cause
-        message = f"{seen} {advice}".strip()
-        parts.append(
-            _Worded(replace(finding, message=message), seen, advice, filled(topic.brief, facts))
-        )
+        told = replace(finding, message=f"{seen} {advice}".strip(), facts=own)
+        parts.append(_Worded(told, seen, advice, filled(topic.brief, facts)))
     findings = [part.finding for part in parts]
     outline = Outline(
         _headline(findings, remedy), _scope(findings, evidence), *_sections(parts, remedy)

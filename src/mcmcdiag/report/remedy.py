@@ -92,8 +92,7 @@ _EDITS: dict[str, Template] = {
 
 def edit_for(cause: Cause, facts: Mapping[str, Any]) -> str:
     """What to do. `facts` are those with which its finding was worded."""
-    more: dict[str, Any] = {f"new_{name}": value for name, value in cause.settings.items()}
-    more |= {"main": cause.variables[:1], "variables": cause.variables}
+    more = {"main": cause.variables[:1], "variables": cause.variables}
     words = filled(_EDITS[str(cause.action)], {**facts, **more})
     if cause.variables and (target := cause.settings.get("target_accept")):
         words += f" Sample with a target acceptance rate of {target}."

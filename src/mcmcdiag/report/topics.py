@@ -38,7 +38,8 @@ def _disagreement(verb: str, label: str) -> Topic:
         (
             f"{{beyond_chance:?}}The chains {verb} in {{count:cell}}: ",
             "{beyond_chance:!}The chains have not mixed in {count:cell}: ",
-            "{rhat_name} is {r_hat:rhat} for {cell} (limit {limit:.12g}).",
+            "{is_above_limit:?}{rhat_name} is {r_hat:rhat} for {cell} (limit {limit:.12g}).",
+            "{is_above_limit:!}most in {cell}, though its {rhat_name} is only {r_hat:rhat}.",
             " The odd one is {chains}.",
         ),
         (

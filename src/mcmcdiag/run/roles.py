@@ -9,7 +9,9 @@ import numpy as np
 
 from mcmcdiag.arguments import listed
 from mcmcdiag.engine.arrays import Floats
+from mcmcdiag.estimators.regression import residuals
 from mcmcdiag.run.dimensions import count_dimensions, sampled_dimensions
+from mcmcdiag.run.dims import SampleDims
 from mcmcdiag.run.run import Run
 from mcmcdiag.run.source import DIMENSIONS, PARAMETERS, Variable
 
@@ -35,7 +37,7 @@ def roles_of(
     dims, whole = run.sample_dims, run.whole
     first_fit = dict.fromkeys([by, *run.statistics.parts], 0)
     variables = {
-        name: variable.isel(first_fit, missing_dims="ignore").transpose(*dims, ...)
+        name: _first_fit(variable, first_fit, dims)
         for name in whole.data_vars
         if set(dims) <= set((variable := whole.variables[name]).dims)
         and variable.dtype.kind in "biuf"
@@ -53,6 +55,12 @@ def roles_of(
         if model is not None:
             return _given(variables, _free_variables(model, variables, found))
         return found or _by_rank(variables)
+
+
+def _first_fit(variable: Variable, place: dict[Hashable, int], dims: SampleDims) -> Variable:
+    if own := {dim: index for dim, index in place.items() if dim in variable.dims}:
+        variable = variable.isel(own)
+    return variable if variable.dims[:2] == dims else variable.transpose(*dims, ...)
 
 
 def _given(variables: Variables, parameters: Iterable[Hashable]) -> dict[Hashable, Role]:
@@ -159,10 +167,9 @@ def _role_among(variable: Variable, earlier: list[Variable]) -> Role:
 
 def _left_by(others: Floats, own: Floats) -> Floats:
     """The share of each cell's variance that a regression leaves, with or without logarithms."""
-    others = np.hstack([np.ones((len(own), 1)), others, np.log(others[:, (others > 0).all(0)])])
+    others = np.hstack([others, np.log(others[:, (others > 0).all(0)])])
     forms = np.hstack([own, np.log(own) if (own > 0).all() else own])
-    residuals = forms - others @ np.linalg.lstsq(others, forms)[0]
-    return np.asarray((residuals.var(0) / forms.var(0)).reshape(2, -1).min(0))
+    return np.asarray((residuals(forms.T, others.T).var(-1) / forms.var(0)).reshape(2, -1).min(0))
 
 
 def _by_rank(variables: Variables) -> dict[Hashable, Role]:

@@ -55,6 +55,7 @@ _STATISTICS_GROUPS = {
     "prior": "sample_stats_prior",
 }
 _NOT_SAMPLED = ("predictive", "prediction", "likelihood", "prior", "_data", "stats")
+_NOTHING = xr.Dataset()
 _NUMBERS = ("floating", "integer", "mixed-integer-float", "boolean", "decimal")
 
 
@@ -108,12 +109,12 @@ class Run:
     def _recorded(self) -> xr.Dataset:
         if self._statistics_group:
             return _in_fixed_order(self._groups[self._statistics_group])
-        return self.whole[self.statistic_columns] if self.statistic_columns else xr.Dataset()
+        return self.whole[self.statistic_columns] if self.statistic_columns else _NOTHING
 
     @cached_property
     def sampler(self) -> Sampler:
         """What drew the draws."""
-        parent = self._groups.get(self._parent or ROOT, xr.Dataset())
+        parent = self._groups.get(self._parent or ROOT, _NOTHING)
         attrs = ChainMap(self.draws.attrs, self._recorded.attrs, parent.attrs)
         return Sampler.of(attrs, set(map(str, self._recorded.data_vars)))
 

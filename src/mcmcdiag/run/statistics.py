@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -53,7 +54,12 @@ def spelled(group: xr.Dataset, meaning: str) -> list[Hashable]:
     names = group.data_vars
     if meaning == "weight" and "energy_change" in names:  # nutpie's MCLMC calls that log_weight too
         return []
-    return [name for name in names if _MEANINGS.get(_STEP_PREFIX.sub("", str(name))) == meaning]
+    return [name for name in names if _meaning(name) == meaning]
+
+
+@lru_cache(maxsize=1024)
+def _meaning(name: Hashable) -> str | None:
+    return _MEANINGS.get(_STEP_PREFIX.sub("", str(name)))
 
 
 class Unusable(Exception):
@@ -112,7 +118,8 @@ def _aligned(
     group: xr.Dataset, whole: xr.Dataset, coords: Any, dims: SampleDims
 ) -> tuple[xr.Dataset, Integers, list[Hashable]]:
     usual = zip(("chain", "draw"), dims, strict=True)
-    group = group.rename({a: b for a, b in usual if a in group.sizes and b not in group.sizes})
+    if renamed := {a: b for a, b in usual if a in group.sizes and b not in group.sizes}:
+        group = group.rename(renamed)
     try:
         group = with_sample_dims(group, dims)
     except ValueError:
@@ -125,16 +132,21 @@ def _aligned(
     shared = [dim for dim in group.sizes if dim in whole.sizes or dim in whole.coords]
     group, whole = indexed(group, shared), indexed(whole, shared)
 
-    # Selecting from these positions as from the draws tells which statistics go with them.
-    positions = xr.Dataset(coords={d: whole[d].variable for d in shared if d in whole.coords})
-    for dim in shared:
-        found = _positions(group, whole, dim, is_draw=dim == dims[1])
-        positions[f"{dim} position"] = (dim, found) if dim in whole.sizes else found[0]
-    positions = selected(positions, {d: v for d, v in coords.items() if d in shared}, dims)
-    chosen = {dim: positions[f"{dim} position"].values for dim in shared}
+    chosen = {dim: _positions(group, whole, dim, is_draw=dim == dims[1]) for dim in shared}
+    chosen = {dim: found if dim in whole.sizes else found[0] for dim, found in chosen.items()}
+    if coords := {dim: labels for dim, labels in coords.items() if dim in shared}:
+        # Selecting from these positions as from the draws tells which statistics go with them.
+        positions = xr.Dataset(
+            {f"{dim} position": ([dim] * found.ndim, found) for dim, found in chosen.items()},
+            {dim: whole[dim].variable for dim in shared if dim in whole.coords},
+        )
+        positions = selected(positions, coords, dims)
+        chosen = {dim: positions[f"{dim} position"].values for dim in shared}
     kept = chosen.pop(dims[1])
     first, last = (kept.min(), kept.max()) if len(kept) else (0, -1)  # thinning hides no divergence
-    group = group.isel({dims[1]: slice(first, last + 1)}).compute().isel(chosen)
+    group = group.isel({dims[1]: slice(first, last + 1)}).load()
+    if not all(np.array_equal(found, np.arange(group.sizes[d])) for d, found in chosen.items()):
+        group = group.isel(chosen)
     return group, kept - first, [dim for dim in chosen if dim in group.sizes and dim != dims[0]]
 
 
@@ -142,8 +154,8 @@ def _positions(group: xr.Dataset, whole: xr.Dataset, dim: Hashable, *, is_draw: 
     """Where the draws' labels are among those of the statistics."""
     size, wanted = group.sizes[dim], whole.sizes.get(dim, 1)
     found = None
-    if dim in group.xindexes and dim in whole.coords and group.indexes[dim].is_unique:
-        found = group.indexes[dim].get_indexer(pd.Index(np.atleast_1d(whole[dim].values)))
+    if dim in whole.variables and dim in group.xindexes and (own := group.indexes[dim]).is_unique:
+        found = own.get_indexer(pd.Index(np.atleast_1d(whole.variables[dim].values)))
         found = found if (found >= 0).all() else None
     if size == wanted:
         return np.arange(size) if found is None else found
@@ -189,9 +201,10 @@ def _numbers(group: xr.Dataset, name: Hashable, dims: list[Hashable]) -> Floats:
     if not set(dims[-2:]) <= set(variable.dims):
         raise Unusable("do not have the draws' dims")
     is_text = variable.dtype.kind in "STU" or isinstance(next(variable.values.flat, 0), str | bytes)
-    sizes = {dim: group.sizes[dim] for dim in dims}
+    if variable.dims != tuple(dims):
+        variable = variable.set_dims({dim: group.sizes[dim] for dim in dims} | dict(variable.sizes))
     try:
-        values: Floats = variable.set_dims(sizes | dict(variable.sizes)).values.astype(np.float64)
+        values: Floats = variable.values.astype(np.float64)
     except TypeError, ValueError:
         is_text = True
     if is_text:

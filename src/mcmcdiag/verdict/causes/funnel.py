@@ -129,7 +129,8 @@ def _is_sampled(case: Case, tie: Tie, values: Floats, log_scale: Floats) -> bool
         offsets = evidence.draws(cells).reshape(values.shape)
         pairs = (forms[0], offsets), (forms[1], offsets[1:]), (forms[1], offsets[:-1])
         is_pattern = max(np.median(correlations(a.T, b.T)) for a, b in pairs) > _FROZEN
-        if is_pattern and abs(correlations(np.log(offsets.std(0)), log_scale)) < FOLLOWS:
+        narrows_too = np.sign(tie.slope) * correlations(np.log(offsets.std(0)), log_scale) > FOLLOWS
+        if is_pattern and not narrows_too:
             return False
     return True
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mcmcdiag.engine.arrays import Floats, Integers
+from mcmcdiag.estimators.regression import residuals
 from mcmcdiag.verdict.evidence import Evidence
 
 FOLLOWS = 0.75
@@ -76,9 +77,7 @@ def forms_of(evidence: Evidence, vector: Vector, every: slice = slice(None)) -> 
     if len(values) > SMALL:  # effects whose means differ, as by a predictor of their group
         cells = evidence.sampled[0][:SMALL]
         cells = cells[evidence.sizes[evidence.cells.owners(cells)] < SMALL]
-        small = flat(evidence, cells)[:, every]
-        small = np.vstack([np.ones(values.shape[1]), small]).T
-        forms["residuals"] = values - (small @ np.linalg.lstsq(small, values.T)[0]).T
+        forms["residuals"] = residuals(values, flat(evidence, cells)[:, every])
     return forms
 
 

@@ -211,8 +211,8 @@ def _has_excuse(evidence: Evidence) -> Flags:
     """
     measures, sizes = evidence.measures, evidence.sizes
     furthest = np.fmax.reduceat(measures[mid_run_distance], evidence.cells.starts[:-1][sizes > 0])
-    distance = measures[edge_distance]
-    return np.asarray((distance > _WILD) & (distance < 3 * furthest.repeat(sizes[sizes > 0])))
+    distance, furthest = measures[edge_distance], furthest.repeat(sizes[sizes > 0])
+    return np.asarray((np.minimum(distance, furthest) > _WILD) & (distance < 3 * furthest))
 
 
 def _find(evidence: Evidence) -> Iterator[Finding]:
