@@ -291,6 +291,20 @@ def side_by_side(rng, n_cells=10, at=0):
     return draws
 
 
+def across_a_curve(rng):
+    """The same across a parabola."""
+    draws = with_ess(rng, 1700, 4, 1000, 10)
+    draws[..., 4] = draws[..., 3] ** 2 + 0.002 * (draws[..., 4] + np.c_[[-1.5, -0.5, 0.5, 1.5]])
+    return draws
+
+
+def other_correlation(rng):
+    """Every chain has the same margins, but in one, two cells have a correlation of 0.8."""
+    draws = with_ess(rng, 1700, 4, 1000, 10)
+    draws[2, :, 7] = 0.8 * draws[2, :, 1] + 0.6 * draws[2, :, 7]
+    return draws
+
+
 def hidden_slow(rng, n_cells):
     """Among independent draws, one cell has a slow component, and a true ESS of 130."""
     draws = rng.standard_normal((4, 1000, n_cells))
@@ -363,6 +377,8 @@ FAULTY = {
     "side by side across a ridge": side_by_side,
     "the same in cells 201 and 202 of 300": _kind(side_by_side, 300, 200),
     "the same in cells 1,901 and 1,902 of 3,000": _kind(side_by_side, 3000, 1900),
+    "side by side across a curved ridge": across_a_curve,
+    "a chain with another correlation": other_correlation,
     "1 of 1: a slow component, ESS 130": _kind(hidden_slow, 1),
     "1 of 1,000: a slow component, ESS 130": _kind(hidden_slow, 1000),
     "1 of 1: a far visit in mid-run": _kind(far_visit, 1),

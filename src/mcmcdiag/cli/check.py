@@ -53,7 +53,8 @@ def check(
             draws = arguments.draws_of(fit, trim, burn_in, settings)
             report = report_on(draws, selection, terms)
             if page is not None:
-                sections.append((title, report._repr_html_(), report.plot()))
+                figure = report.plot() if report.exhibit else None
+                sections.append((title, report._repr_html_(), figure))
             entry, row = report.to_dict() if form == "json" else {}, many.row_of(report)
         if session.error:
             entry, row = {"error": session.error}, many.row_of_error(session.error)

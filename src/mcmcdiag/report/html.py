@@ -57,7 +57,7 @@ def fragment(layout: Layout, variables: pd.DataFrame, cells: pd.DataFrame) -> st
     return f'{_STYLE}<div class="mcmcdiag tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
 
-def page(sections: Iterable[tuple[str, str, Figure]]) -> str:
+def page(sections: Iterable[tuple[str, str, Figure | None]]) -> str:
     """One self-contained page, from each report's title, fragment and figure."""
     body = "".join(f"<h2>{_text(title)}</h2>{words}{_image(fig)}" for title, words, fig in sections)
     return (
@@ -109,7 +109,9 @@ def _variables(layout: Layout, variables: pd.DataFrame, cells: pd.DataFrame) -> 
     return f'<div class="rows">{"".join(parts)}</div>'
 
 
-def _image(figure: Figure) -> str:
+def _image(figure: Figure | None) -> str:
+    if figure is None:
+        return "<p>The figure needs the draws, which are not saved with the diagnostics.</p>"
     figure.savefig(png := io.BytesIO(), format="png", dpi=140)
     return (
         '<img alt="The evidence for the diagnosis, and R-hat against ESS by variable" '

@@ -6,6 +6,7 @@ from typing import Any
 from mcmcdiag.report.sentences import filled
 from mcmcdiag.words import printable
 
+_NAMES = {name.lower(): name for name in ("PyMC", "NumPyro", "BlackJAX", "Stan", "Bambi")}
 _PARAGRAPH = (
     "We ran {n_chains:chain} of {n_draws:draw} each",
     " with {sampler}",
@@ -34,7 +35,9 @@ _PARAGRAPH = (
 def paragraph(facts: Mapping[str, Any]) -> str:
     """From a report's numbers and what it knows of the sampler."""
     problems = (found["topic"] for found in facts["findings"] if found["severity"] != "note")
+    library, _, version = (facts.get("sampler") or "").partition(" ")
     more = {
+        "sampler": f"{_NAMES.get(library, library)} {version}".strip() or None,
         "calibrated": " and ".join(facts.get("calibrated", ())) or None,
         "is_thinned": facts.get("thin", 1) > 1,
         "is_nested": facts.get("rhat_name", "R-hat") != "R-hat",

@@ -15,12 +15,13 @@ from mcmcdiag.verdict.calibration.rank_bands import FALSE_ALARMS, rank_band
 from mcmcdiag.verdict.causes.cause import Trace
 
 _MAX_POINTS, _MAX_DIVERGENCES = 4000, 300
+_HUGE = 1e100
 _FUNNELS = ("funnel", "pinned_offsets")
 
 
 def _plottable(trace: Trace) -> Trace:
     """Matplotlib overflows near the largest floats."""
-    if (size := abs(trace.draws).max()) < 1e100:
+    if (size := abs(trace.draws).max()) < _HUGE:
         return trace
     power = int(np.log10(size)) - 50
     return Trace(f"{name(trace.label)} / 1e{power}", trace.draws / 10.0**power)
@@ -37,6 +38,7 @@ class Panels:
         first = exhibit.findings[0] if exhibit.findings else None
         self._topic, self._facts = (first.topic, first.facts) if first else ("", {})
         self._shown, self._diverging = list(map(_plottable, exhibit.shown)), exhibit.diverging
+        self._is_rescaled = any(abs(draws).max() >= _HUGE for _, draws in exhibit.shown)
         self._band = rank_band(self._shown[0].draws)
         labels, oddness = exhibit.chain_labels, abs(self._band.differences).max(-1, initial=0)
         oddest = np.sort(np.argsort(-oddness, kind="stable")[: len(COLOURS)])
@@ -48,7 +50,7 @@ class Panels:
 
     def of_the_cause(self) -> list[Callable[[Axes], None]]:
         """Nothing, if the trace shows it."""
-        if self._topic == "wall":
+        if self._topic == "wall" and not self._is_rescaled:
             return [self._edge]
         return [self._pair] if len(self._shown) > 1 else []
 
@@ -69,7 +71,7 @@ class Panels:
             points = (_some(values[chains], _MAX_POINTS // 4) for values in (x, y))
             axes.plot(*points, "o", color=colour, ms=2.5, mew=0, alpha=0.6)
         keys = self._keys("o") + self._divergences(axes, x, y)
-        if self._topic == "ridge":
+        if self._topic == "ridge" and not self._is_rescaled:
             along, is_log = np.linspace(x.min(), x.max()), facts["is_log"]
             fitted = facts["offset"] + facts["slope"] * (np.log(abs(along)) if is_log else along)
             fitted = np.sign(y[0, 0]) * np.exp(fitted) if is_log else fitted

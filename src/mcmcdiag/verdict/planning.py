@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from mcmcdiag.engine.arrays import Floats
+from mcmcdiag.engine.conventions import ARVIZ
 from mcmcdiag.engine.draws import Draws
 from mcmcdiag.engine.reasons import Estimate, Reason, first_reason
 from mcmcdiag.estimators import ess, pareto
@@ -38,6 +39,11 @@ def draws_needed(
     estimate, block = estimator(draws), Block(draws, standard)
     if too_few := draws.too_few(min_chains=2):
         return Estimate.refused(too_few, estimate.value.shape)
+    # A rare value can miss a half-chain by chance. The verdict's own test says if a chain is stuck.
+    if (declined := np.isin(estimate.reason, (Reason.stuck_chain, Reason.unvisited_region))).any():
+        rough = estimator(draws.under(ARVIZ))
+        value, reason = np.where(declined, rough.value, estimate.value), estimate.reason
+        estimate = Estimate(value, np.where(declined, rough.reason, reason))
     unmixed = (block[ess_bulk] < MIN_ESS_PER_CHAIN * draws.n_chains) & (
         block[r_hat] > RHAT_BACKSTOP
     )

@@ -33,6 +33,7 @@ _CARRIED_OVER = 0.5
 offsets. The benchmark's kinds "slow component" need the allowance."""
 _MAX_WHITENED, _DRAWS_PER_WHITENED = 96, 10
 """With ten draws a cell, chance leaves the smallest variance at (1 - 10^-1/2)^2, about a half."""
+_MAX_SQUARED = 12
 _LEAST_ESS, _MIN_DRAWS = 100, 20
 """In slower or shorter chains, the early draws' offsets outlast the gap."""
 _ROUNDING = 1e-10
@@ -59,13 +60,30 @@ def _find(evidence: Evidence) -> Iterator[Finding]:
     if len(twins := twins_among(evidence.measures, evidence.finite, room // 2, but=chosen)):
         chosen = np.array(list(dict.fromkeys([*twins, *chosen]))[:room])
         values = evidence.draws(chosen)
-    for whiten, members, part in ((True, chosen, values), (False, cells, draws)):
-        if len(members) > 1 and (shift := _shift(part, n, standard, whiten=whiten)):
+    curved = _with_products(chosen[:_MAX_SQUARED], values[:_MAX_SQUARED], n)
+    for whiten, members, part in ((True, chosen, values), (False, cells, draws), (True, *curved)):
+        if 1 < len(members) <= (room if whiten else len(cells)) and (
+            shift := _shift(part, n, standard, whiten=whiten)
+        ):
             sizes = abs(shift.weights)
-            count = max(np.count_nonzero(sizes > sizes.max() / 3), 2)
-            heaviest, chains = members[np.argsort(-sizes)[:count]], np.array([shift.chain])
+            order = members[np.argsort(-sizes)].tolist()
+            heavy = dict.fromkeys(order[: np.count_nonzero(sizes > sizes.max() / 3)])
+            count, chains = max(len(heavy), 2), np.array([shift.chain])
+            heaviest = np.array(list(dict.fromkeys(order))[:count])
             yield evidence.finding("fail", "joint", heaviest, chains, shift=shift.size, count=count)
             return
+
+
+def _with_products(cells: Integers, draws: Floats, n: int) -> tuple[Integers, Floats]:
+    """With their squares, which straighten a curved ridge; and with the product of the pair whose
+    correlation differs most between the chains' early draws, once under each of its cells.
+    """
+    early = draws[..., :n]
+    draws = (draws - early.mean((1, 2), keepdims=True)) / early.std((1, 2), keepdims=True)
+    ranges = np.ptp(np.vecdot(draws[:, None, :, :n], draws[..., :n]), axis=-1)
+    pair = list(np.unravel_index(np.triu(ranges, 1).argmax(), ranges.shape))
+    product = draws[pair].prod(0)
+    return np.r_[cells, cells, cells[pair]], np.nan_to_num([*draws, *draws**2, product, product])
 
 
 def _shift(draws: Floats, n: int, standard: Standard, *, whiten: bool) -> _Shift | None:
