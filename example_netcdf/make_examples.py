@@ -1,4 +1,4 @@
-"""Sample the example posteriors again. Needs the `integration` extra and ArviZ 1.x."""
+"""Sample the example posteriors again. Needs the `integration` extra."""
 
 from pathlib import Path
 
@@ -69,7 +69,8 @@ def counts() -> xr.DataTree:
 def write(fit: xr.DataTree, name: str) -> Path:
     """Only the draws and the statistics that a check reads, to keep the file small."""
     statistics = fit["sample_stats"].to_dataset()
-    kept = [key for key in ("diverging", "energy", "reached_max_treedepth") if key in statistics]
+    read = "diverging", "energy", "lp", "reached_max_treedepth"
+    kept = [key for key in read if key in statistics]
     groups = {"posterior": fit["posterior"].to_dataset(), "sample_stats": statistics[kept]}
     xr.DataTree.from_dict(groups).to_netcdf(HERE / name, engine="h5netcdf")
     return HERE / name

@@ -6,24 +6,26 @@ In a pattern, ``$x`` is the variable to change and ``$name`` its name as a strin
 
 import keyword
 import re
+import textwrap
 from string import Template
 from typing import Any
 
 from mcmcdiag.verdict.causes.cause import TARGETS, Cause
 from mcmcdiag.verdict.evidence import Evidence
 
+_WIDTH = 76
 _PATTERNS = {
     "pymc": {
         "non_centre": """\
-${x}_offset = pm.Normal($offset_name, 0, 1, shape=$size)
-$x = pm.Deterministic($name, mean + $scaled)""",
-        "centre": "effects = pm.Normal('effects', mean, $y, shape=$size)  # in place of $x",
+${x}_offset = pm.Normal($offset_name, 0, 1, $shape)
+$x = pm.Deterministic($name, mean + $scaled$dims)""",
+        "centre": "effects = pm.Normal('effects', mean, $y, $shape)  # in place of $x",
         "decorrelate": "predictor = predictor - $shift  # the one that $x multiplies",
-        "identify": "$x = pm.ZeroSumNormal($name, sigma=scale, shape=$size)",
+        "identify": "$x = pm.ZeroSumNormal($name, sigma=scale, $shape)",
         "fix": "$x = $anchor  # no longer sampled",
         "labels": """\
 ordered = pm.distributions.transforms.ordered
-$x = pm.Normal($name, mean, scale, shape=$size, transform=ordered, initval=rising_values)""",
+$x = pm.Normal($name, mean, scale, $shape, transform=ordered, initval=rising_values)""",
         "sign": "positive = pm.HalfNormal('positive', scale)  # in place of $cell",
         "bound": "$x = pm.Truncated($name, prior_dist, $side=$edge)",
         "add_prior": "$x = pm.Normal($name, 0, plausible_scale)",
@@ -94,7 +96,8 @@ def code_for(cause: Cause, evidence: Evidence) -> str | None:
         return f"fit = mcmcdiag.trim(fit, burn_in={cause.settings['burn_in']})"
     parts = [_edit(cause, evidence, library)] if cause.variables else []
     if cause.settings or not cause.variables:
-        parts.append(_call(cause.settings, evidence, library))
+        lines = (_call(cause.settings, evidence, library) or "").splitlines()
+        parts += [textwrap.fill(line, _WIDTH, subsequent_indent="    ") for line in lines]
     return "\n".join(filter(None, parts)) or None
 
 
@@ -107,6 +110,7 @@ def _identifier(name: str) -> str:
 def _edit(cause: Cause, evidence: Evidence, library: str) -> str | None:
     facts, index, kind = cause.finding.facts, evidence.cells, str(cause.action)
     sizes = dict(zip(map(str, index.names), evidence.sizes.tolist(), strict=True))
+    dims = {str(name): list(map(str, own)) for name, own in index.sizes.items()}
     name = cause.variables[0]
     if kind == "identify":
         name = min(cause.variables, key=lambda name: (sizes[name] < 2, sizes[name]))
@@ -116,13 +120,18 @@ def _edit(cause: Cause, evidence: Evidence, library: str) -> str | None:
         return None
     x, y = _identifier(name), _identifier(cause.variables[-1])
     sides = ("low", "high") if library == "numpyro" else ("lower", "upper")
+    size, (dim, *more) = facts.get("size", sizes[name]), dims[name] or [""]
+    # PyMC names a dim after its variable, unless the user named it.
+    named = f"dims={dim!r}" if dim and not more and dim != f"{name}_dim_0" else ""
     return Template(pattern).substitute(
         x=x,
         y=y,
         name=repr(name),
         offset_name=repr(f"{name}_offset"),
         cell=repr(evidence.label(cause.finding.cells[0])),
-        size=facts.get("size", sizes[name]),
+        size=size,
+        shape=named or f"shape={size}",
+        dims=named and f", {named}",
         scaled=_scaled(f"{x}_offset", y, facts, library),
         shift=f"{facts.get('shift', 0):.4g}",
         anchor=int(facts.get("is_log", 0)),

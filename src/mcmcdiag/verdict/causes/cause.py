@@ -94,8 +94,10 @@ class Case:
     def edit(
         self, action: str, finding: Finding, variables: list[str], shown: Sequence[Trace]
     ) -> Cause:
-        """A change to the model. One that had divergences often keeps a few at the usual target."""
-        needs_smaller_steps = "divergences" in self.problems and self.target_accept < TARGETS[1]
+        """A change to the model. A few divergences often outlast it, or come with the offsets."""
+        is_hmc = self.evidence.statistics.diverging is not None
+        may_diverge = "divergences" in self.problems or (is_hmc and action == "non_centre")
+        needs_smaller_steps = may_diverge and self.target_accept < TARGETS[1]
         settings = {"target_accept": TARGETS[1]} if needs_smaller_steps else {}
         return Cause(finding, action, list(dict.fromkeys(variables)), settings, shown)
 

@@ -21,8 +21,8 @@ _DRAWS_PER_CELL = 20
 _FASTER = 3
 """Across a ridge, the chains mix at least this much faster than along it. What is left of a
 function of slow cells, or of two unrelated random walks, is as slow as they are."""
-_ONE_LINE = 0.95
-"""Cells with this correlation leave each other a tenth of their variance."""
+_ONE_LINE = 0.1
+"""Cells lie on one line if their misfit is under this, which is a correlation of 0.95."""
 _EQUAL = 0.15
 """Cells move equally along the ridge if their rates differ by less than this share."""
 _MOVES_ALONG = 0.4
@@ -41,9 +41,9 @@ class _Ridge(NamedTuple):
     """The least share of a cell's variance that the others leave."""
 
     @property
-    def is_one_line(self) -> bool:
-        """Whether most of its cells follow the first."""
-        return bool(np.median(abs(correlations(self.values[1:], self.values[0]))) > _ONE_LINE)
+    def misfit(self) -> float:
+        """The share of its variance that the first cell leaves to the median other one."""
+        return float(np.median(1 - np.square(correlations(self.values[1:], self.values[0]))))
 
 
 def find(case: Case) -> Cause | None:
@@ -66,10 +66,12 @@ def find(case: Case) -> Cause | None:
     straight = _ridge(cells, draws, needed)
     keeps_sign = (draws > 0).all((1, 2)) | (draws < 0).all((1, 2))
     curved = _ridge(cells[keeps_sign], np.log(abs(draws[keeps_sign])), needed[keeps_sign])
-    if curved and curved.is_one_line and (straight is None or 2 * curved.left < straight.left):
+    if curved and curved.misfit < min(_ONE_LINE, straight.misfit / 2 if straight else 1):
         return _cause(case, curved, is_curved=True)
     # The cells of a smooth curve predict each other too, but share no one direction.
-    if straight and (straight.is_one_line or len(set(evidence.cells.owners(straight.cells))) > 1):
+    if straight and (
+        straight.misfit < _ONE_LINE or len(evidence.cells.variables(straight.cells)) > 1
+    ):
         return _cause(case, straight, is_curved=False)
     return None
 
