@@ -37,6 +37,7 @@ def test_each_fit_is_judged_on_its_own_statistics(replicates):
     assert table.n_divergences.tolist() == [0, 1, 0, 0]
     assert table.culprit.tolist() == [None, None, "mu", "x"]
     assert table.topics["b"] == "divergences"
+    assert table.remedy[["a", "b"]].tolist() == [None, "target_accept"]
     np.testing.assert_allclose(table.ess_per_gradient, table.lowest_ess / 10_000)
 
 
@@ -62,6 +63,13 @@ def test_an_unreadable_fit_gives_a_row(fit, posterior):
     assert table.verdict.tolist() == ["pass", "error", "error", "pass"]
     assert table.error.notna().tolist() == [False, True, True, False]
     assert table.ess_per_second[3] == table.lowest_ess[3] / 2
+
+
+@pytest.mark.parametrize("chunks", [None, {"replicate": 1}])
+def test_repeated_labels_cannot_name_the_fits(replicates, chunks):
+    posterior = replicates["posterior"].to_dataset().assign_coords(replicate=list("abab"))
+    with pytest.raises(ValueError, match="labels of 'replicate' repeat"):
+        mcmcdiag.check_many(posterior.chunk(chunks) if chunks else posterior, by="replicate")
 
 
 def test_bad_arguments(replicates):

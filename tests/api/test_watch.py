@@ -1,5 +1,8 @@
 """Runs that are under way. Each sleep of the watcher lets the sampler take a step."""
 
+import itertools
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import zarr
@@ -16,7 +19,7 @@ HEADER = """\
 # model = model
 # method = sample (Default)
 #     num_samples = 2000
-#     num_warmup = 100
+#     num_warmup = 200
 #     save_warmup = true
 lp__,stepsize__,divergent__,x
 """
@@ -30,7 +33,7 @@ def between_polls(monkeypatch):
 
 def stan_writing(paths, draws):
     """Cut off at any byte, as a buffer is flushed."""
-    warmup = np.full(100, 50.0)
+    warmup = np.full(200, 50.0)
     rows = ("".join(f"0,1,0,{x:.6f}\n" for x in [*warmup, *chain]) for chain in draws)
     texts = [f"{HEADER}{text}#  0.1 seconds (Sampling)\n#  0.2 seconds (Total)\n" for text in rows]
     for size in [0, 9, 60, 500, *range(1001, 40_000, 997)]:
@@ -79,6 +82,69 @@ def test_a_store_that_fills_up_and_never_passes(tmp_path, between_polls):
 def test_a_sampler_that_dies_ends_the_watch(posterior):
     *_, last = mcmcdiag.watch(lambda: posterior.isel(draw=slice(40)), every=0.01, patience=0.05)
     assert (last.verdict, last.n_draws) == ("fail", 40)
+
+
+def stan_text(chain, draws, divergent=()):
+    rows = (f"0,1,{int(n in divergent)},{x:.6f}\n" for n, x in enumerate(draws))
+    return f"# id = {chain + 1}\n{HEADER}" + "0,1,0,50\n" * 200 + "".join(rows)
+
+
+@pytest.mark.parametrize("source", ["Stan", "Zarr", "callable"])
+@pytest.mark.parametrize("diverges", [False, True])
+def test_a_divergence_counts_before_the_other_chains_reach_it(
+    diverges, source, tmp_path, between_polls
+):
+    """Chain 0 has finished, and the others stop short of its one divergence."""
+    draws, flags = normal(4, 2000), np.zeros((4, 2000), bool)
+    flags[0, 1900] = diverges
+    stops = [[2000, n, n, n] for n in (400, 700, 1200, 1800)]
+
+    def padded(lengths):
+        is_drawn = np.arange(2000) < np.c_[lengths]
+        posterior = labelled(x=np.where(is_drawn, draws, np.nan))
+        return tree(posterior=posterior, sample_stats=labelled(diverging=flags))
+
+    def writing():
+        for lengths in stops:
+            if source == "Zarr":
+                padded(lengths).to_zarr(tmp_path / "run.zarr", mode="w")
+            for chain, length in enumerate(lengths if source == "Stan" else ()):
+                text = stan_text(chain, draws[chain, :length], flags[chain].nonzero()[0])
+                (tmp_path / f"out_{chain + 1}.csv").write_text(text)
+            yield
+
+    between_polls(writing())
+    sources = {"Stan": tmp_path, "Zarr": tmp_path / "run.zarr"}
+    given = sources.get(source, map(padded, stops).__next__)
+    looks = list(itertools.islice(mcmcdiag.watch(given), 3))
+    if diverges:
+        assert [(look.verdict, look.findings[0].topic) for look in looks] == [
+            ("fail", "divergences")
+        ] * 3
+    else:
+        assert [look.verdict for look in looks] == ["undetermined", "pass"]
+
+
+@pytest.mark.parametrize("patience", [[], ["--patience", "0.2"]], ids=["by default", "as asked"])
+@pytest.mark.parametrize("n_bytes", [0, 40, 400], ids=["empty", "in its header", "in warm-up"])
+def test_a_stan_chain_that_died_at_its_start(n_bytes, patience, tmp_path, monkeypatch):
+    for chain, draws in enumerate(normal(4, 2000)):
+        text = stan_text(chain, draws) + "#  0.2 seconds (Total)\n"
+        (tmp_path / f"out_{chain + 1}.csv").write_text(text[: n_bytes if chain == 2 else None])
+    clock = SimpleNamespace(now=0.0, monotonic=lambda: clock.now)
+
+    def sleep(seconds):
+        clock.now += seconds
+        assert clock.now < 86_400, "It is still waiting after a day."
+
+    monkeypatch.setattr(watching, "time", clock)
+    monkeypatch.setattr(watching, "_sleep", sleep)
+    result = CliRunner().invoke(main, ["watch", str(tmp_path), *patience])
+    assert result.exit_code == 1, result.output
+    assert "UNDETERMINED (interrupted)" in result.stdout
+    assert "leave out chain 3" in " ".join(result.stdout.split())
+    *_, last = mcmcdiag.watch(tmp_path)
+    assert (last.findings[0].topic, last.findings[0].chains) == ("interrupted", [3])
 
 
 def test_what_waiting_cannot_cure_is_an_error(fit, posterior):

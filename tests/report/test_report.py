@@ -1,21 +1,34 @@
-"""Text, HTML, JSON and the figure."""
+"""A report as text, HTML and JSON."""
 
-import io
-import itertools
 import json
 import pickle
+import re
 from html.parser import HTMLParser
 
 import numpy as np
 import pytest
-from matplotlib.text import Text
 
 import mcmcdiag
 from mcmcdiag.verdict.calibration.rank_bands import rank_band
 from tests.helpers import EXAMPLES
+from tests.report import fits
+from tests.report.fits import HOSTILE
 from tests.simulate import ar1, labelled, normal
 
-HOSTILE = ["<script>alert(1)</script>", "$x_{", "$a_{$", "\x1b[31m[red]\n"]
+
+class Page(HTMLParser):
+    tags, text = (), ""
+
+    def __init__(self, html):
+        super().__init__()
+        self.feed(html)
+
+    def handle_starttag(self, tag, attrs):
+        self.tags += (tag,)
+
+    def handle_data(self, data):
+        self.text += data
+
 
 
 @pytest.fixture
@@ -38,31 +51,77 @@ def test_a_pass_does_not_claim_convergence(posterior):
     assert "never prove convergence" in text
 
 
+HEADLINES = {
+    "2 divergences, in a fit that is otherwise good": lambda: fits.diverging(2),
+    "the run is too short, but shows no other problem": fits.short,
+    "the chains crawl along a ridge, so some estimates are rough": fits.ridge,
+    "part of the posterior was not explored, so estimates may be biased": fits.funnel,
+    "the first draws bias the estimates, and must be dropped": fits.burn_in,
+    "the chains are in different modes, so their pooled estimates are wrong": fits.modes,
+    "the posterior looks improper, so these draws estimate nothing": fits.improper,
+    "do not rely on these draws yet": fits.shifted,
+}
+
+
+@pytest.mark.parametrize("headline", HEADLINES)
+def test_the_headline_says_how_bad_a_failure_is(headline):
+    report = mcmcdiag.check(HEADLINES[headline]())
+    assert str(report).startswith(f"FAIL: {headline}.\n")
+    assert f"FAIL {headline.capitalize()}." in Page(report._repr_html_()).text
+
+
+def test_divergences_are_played_down_only_if_few_and_alone():
+    beside_a_shift = fits.diverging(2)
+    beside_a_shift["posterior"]["x"][0] += 1
+    for fit in (fits.diverging(200), beside_a_shift):
+        assert str(mcmcdiag.check(fit)).startswith("FAIL: do not rely on these draws yet.")
+
+
+def test_the_headline_tells_derived_quantities_from_parameters():
+    report = mcmcdiag.check(fits.slow_in_y(), parameters="x")
+    assert str(report).startswith("FAIL: the parameters pass, but some derived quantities do not.")
+    assert report.variables.role.to_dict() == {"x": "parameter", "y": "derived"}
+
+
+def test_one_chain_is_judged_but_never_passes():
+    report = mcmcdiag.check(normal(1, 2000))
+    assert str(report).startswith("UNDETERMINED: not everything could be judged.")
+    assert report.lowest_ess > 1000
+
+
+@pytest.mark.parametrize("cause", fits.CAUSES)
+def test_the_cause_and_its_remedy_come_before_the_symptoms(cause):
+    report = mcmcdiag.check(fits.CAUSES[cause]())
+    lines = str(report).splitlines()
+    starts = (re.match(r"(Cause|Remedy) \(\w+\)|Symptoms", line) for line in lines)
+    assert [start[0] for start in starts if start] == [
+        f"Cause ({cause})",
+        f"Remedy ({report.remedy.action})",
+        "Symptoms",
+    ]
+    assert len(lines) <= 32
+
+
+@pytest.mark.parametrize("cause", fits.CAUSES)
+def test_names_stay_text_in_a_cause_and_its_remedy(cause):
+    plain = mcmcdiag.check(fits.CAUSES[cause]())
+    report = mcmcdiag.check(fits.with_hostile_names(fits.CAUSES[cause]()))
+    assert report.findings[0].topic == cause
+    assert all(line.isprintable() for line in [*str(report).split("\n"), report.methods()])
+    page = Page(report._repr_html_())
+    assert set(page.tags) == set(Page(plain._repr_html_()).tags)
+    assert "<img>$_{$" in page.text
+
+
 def test_labels_stay_text_in_the_terminal(hostile):
     assert "\x1b" not in str(hostile)
     assert r"x[\x1b[31m[red]\n]" in str(hostile)
 
 
 def test_labels_stay_text_in_html(hostile):
-    class Reader(HTMLParser):
-        tags, text = (), ""
-
-        def handle_starttag(self, tag, attrs):
-            self.tags += (tag,)
-
-        def handle_data(self, data):
-            self.text += data
-
-    reader = Reader()
-    reader.feed(hostile._repr_html_())
+    reader = Page(hostile._repr_html_())
     assert "script" not in reader.tags
     assert all(f"x[{label}]" in reader.text for label in HOSTILE[:3])
-
-
-def test_labels_stay_text_in_the_figure(hostile):
-    figure = hostile.plot()
-    figure.savefig(io.BytesIO())
-    assert any("x[$a_{$]" in text.get_text() for text in figure.findobj(Text))
 
 
 def test_to_dict_is_strict_json():
@@ -72,64 +131,6 @@ def test_to_dict_is_strict_json():
     assert (report["verdict"], report["ok"], report["n_cells"]) == ("fail", False, 2)
     assert report["findings"][0]["topic"] == "stuck_chain"
     assert (report["cells"][0]["cell"], report["cells"][0]["ess_bulk"]) == ("x[0]", None)
-
-
-@pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
-@pytest.mark.parametrize(
-    ("draws", "n_axes", "n_not_estimable"),
-    [
-        (normal(), 3, 0),
-        (normal(4, 40, 5000), 3, 0),
-        (normal(64, 300), 3, 0),
-        (np.arange(4)[:, None] * np.ones(500), 3, 1),
-        (np.ones((4, 500, 2)), 1, 2),
-        (normal(1, 500), 1, 1),
-    ],
-)
-def test_figure(draws, n_axes, n_not_estimable):
-    figure = mcmcdiag.check(draws).plot()
-    assert figure._repr_png_().startswith(b"\x89PNG")
-    assert len(figure.axes) == n_axes
-    legend = [text.get_text() for text in figure.axes[0].get_legend().get_texts()]
-    assert f"not estimable: {n_not_estimable}" in legend
-
-
-def drawn(axes, gid):
-    return sorted(y for line in axes.lines if line.get_gid() == gid for y in line.get_ydata())
-
-
-def test_the_figure_tells_failing_cells_from_passing_ones(posterior):
-    posterior.theta[0, :, 2] += 1
-    values = mcmcdiag.table(posterior).r_hat
-    overview = mcmcdiag.check(posterior).plot().axes[0]
-    assert drawn(overview, "failing") == [values.max()]
-    assert drawn(overview, "passing") == sorted(values)[:-1]
-
-
-def test_the_figure_marks_divergences_on_the_culprit_and_its_pair():
-    path = EXAMPLES / "eight_schools_centered.nc"
-    _, trace, _, pair = mcmcdiag.check(path).plot().axes
-    fit = mcmcdiag.read(path)
-    divergent = sorted(fit.posterior.tau.values[fit.sample_stats.diverging.values])
-    assert drawn(trace, "divergences") == drawn(pair, "divergences") == divergent
-    assert (pair.get_ylabel(), pair.get_xlabel()) == ("tau", "theta[Choate]")
-
-
-def test_the_figure_says_which_of_many_chains_it_draws():
-    draws = normal(200, 300)
-    draws[123] += 2
-    trace = mcmcdiag.check(draws).plot().axes[1]
-    assert "6 most unusual of 200 chains" in trace.get_title("left")
-    assert "chain 123" in [text.get_text() for text in trace.get_legend().get_texts()]
-
-
-def test_no_label_overlaps_another(hostile):
-    for report in (hostile, mcmcdiag.check(EXAMPLES / "eight_schools_centered.nc")):
-        (figure := report.plot()).draw_without_rendering()
-        boxes = [axes.get_tightbbox() for axes in figure.axes]
-        assert not any(one.overlaps(other) for one, other in itertools.combinations(boxes, 2))
-        ticks = [label.get_window_extent() for label in figure.axes[0].get_yticklabels()]
-        assert not any(one.overlaps(other) for one, other in itertools.combinations(ticks, 2))
 
 
 @pytest.mark.parametrize("phi", [0, 0.5, 0.9])
@@ -152,7 +153,8 @@ def test_variables_lead_with_the_culprit_and_cover_all():
         variables.r_hat.max(),
         variables.ess_tail.min(),
     )
-    assert "never reached one of its 5% tails" in " ".join(str(report).split())
+    assert report.cells.convention["tau"] == "arviz"
+    assert "5% tails" not in str(report)
     assert "convention" not in str(report)
     assert len(str(report).splitlines()) <= 24
 
