@@ -191,6 +191,15 @@ def test_a_name_with_a_slash_is_refused(posterior, tmp_path):
         mcmcdiag.save(posterior.rename(mu="a/b"), tmp_path / "out.nc")
 
 
+@either_way
+@pytest.mark.parametrize("name", ["(Intercept)", "=1+1", "a ", "a\n\x1b", "e\u0301", "1|g"])
+def test_names_that_the_netcdf_library_refuses_or_changes(name, embed, posterior, tmp_path):
+    data = posterior.rename(mu=name, school=f"{name}{name}")
+    data.to_netcdf(fit := tmp_path / "fit.nc", engine="h5netcdf")
+    for _ in range(2):
+        assert_describes(mcmcdiag.load(mcmcdiag.save(fit, embed=embed)), data)
+
+
 def test_the_latest_of_embedded_and_beside_is_loaded(fit):
     for embed, convention in ((True, "paper"), (False, "arviz"), (True, "paper")):
         mcmcdiag.save(fit, embed=embed, convention=convention)

@@ -6,6 +6,7 @@ HDF5 can crash the process when a write fails, so room is found on the disk befo
 import contextlib
 import itertools
 import os
+import re
 import shutil
 import signal
 import stat
@@ -47,8 +48,10 @@ def write_file(groups: Groups, path: Path, *, as_private_as: Path | None, as_of:
         with _created(draft, path if path.exists() else as_private_as) as file:
             file.write(_room_for(groups))
         tree = xr.DataTree.from_dict({ROOT: xr.Dataset(attrs=layout.ROOT_ATTRS), **groups})
-        with NETCDF_LOCK:
-            tree.to_netcdf(draft, engine="netcdf4")
+        names = (str(name) for group in groups.values() for name in (*group.variables, *group.dims))
+        is_plain = all(re.fullmatch(r"\w[ -~]{,200}(?<! )", name, re.ASCII) for name in names)
+        with NETCDF_LOCK:  # the faster engine refuses names such as R's "(Intercept)"
+            tree.to_netcdf(draft, engine="netcdf4" if is_plain else "h5netcdf")
         if as_of is None or stamp(path) != as_of:
             guards.refuse_foreign_file(path)
         _finish(draft, path)
@@ -97,8 +100,8 @@ def embed_in_zarr(groups: Groups, path: Path) -> None:
                 LocalStore(store), group=name, zarr_format=metadata.zarr_format, consolidated=False
             )
         # The values leave first and arrive last, so they never sit beside another save's reasons.
-        moves = [*_discarding([pending], folder), (spare, pending)]
-        moves += _discarding([path / name for name in groups], folder)
+        moves = [(pending, folder / "old")] * pending.exists() + [(spare, pending)]
+        moves += [(path / name, folder / name) for name in groups if (path / name).exists()]
         moves += [(new / name, path / name) for name in reversed(list(groups))] + [(pending, spare)]
         with contextlib.ExitStack() as undo:
             for origin, target in moves:
@@ -108,10 +111,6 @@ def embed_in_zarr(groups: Groups, path: Path) -> None:
                 with warnings.catch_warnings(action="ignore"):  # about a choice that is the user's
                     zarr.consolidate_metadata(LocalStore(path))
             undo.pop_all()
-
-
-def _discarding(paths: list[Path], folder: Path) -> list[tuple[Path, Path]]:
-    return [(path, folder / f"old-{path.name}") for path in paths if path.exists()]
 
 
 def _room_for(groups: Groups) -> bytes:
