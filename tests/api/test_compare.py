@@ -73,7 +73,7 @@ def test_a_fit_that_fails_its_check_is_named(when):
 
 def test_cells_are_matched_by_label(posterior):
     before = posterior.assign_coords(school=fits.HOSTILE)
-    before["theta"] = before.theta + [0, 10, 20, 30]
+    before["theta"] = before.theta + 10 * np.arange(4)
     after = before.isel(school=[3, 1, 0]).rename(mu="nu")
     result = mcmcdiag.compare(before, after)
     assert result.index.tolist() == [f"theta[{fits.HOSTILE[n]}]" for n in (0, 1, 3)]

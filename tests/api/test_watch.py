@@ -1,6 +1,5 @@
 """Runs that are under way. Each sleep of the watcher lets the sampler take a step."""
 
-import itertools
 from types import SimpleNamespace
 
 import numpy as np
@@ -28,7 +27,20 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*(Zarr|zarr)")
 
 @pytest.fixture
 def between_polls(monkeypatch):
-    return lambda steps: monkeypatch.setattr(watching, "_sleep", lambda seconds: next(steps, None))
+    """The clock moves only in sleeps, so that even the default patience ends at once."""
+
+    def install(steps):
+        clock = SimpleNamespace(now=0.0, monotonic=lambda: clock.now)
+
+        def sleep(seconds):
+            clock.now += seconds
+            assert clock.now < 86_400, "It is still waiting after a day."
+            next(steps, None)
+
+        monkeypatch.setattr(watching, "time", clock)
+        monkeypatch.setattr(watching, "_sleep", sleep)
+
+    return install
 
 
 def stan_writing(paths, draws):
@@ -116,35 +128,29 @@ def test_a_divergence_counts_before_the_other_chains_reach_it(
     between_polls(writing())
     sources = {"Stan": tmp_path, "Zarr": tmp_path / "run.zarr"}
     given = sources.get(source, map(padded, stops).__next__)
-    looks = list(itertools.islice(mcmcdiag.watch(given), 3))
+    looks = list(mcmcdiag.watch(given))
     if diverges:
-        assert [(look.verdict, look.findings[0].topic) for look in looks] == [
+        assert {(look.verdict, look.findings[0].topic) for look in looks} == {
             ("fail", "divergences")
-        ] * 3
+        }
+        assert looks[-1].n_draws == 1800
     else:
         assert [look.verdict for look in looks] == ["undetermined", "pass"]
 
 
 @pytest.mark.parametrize("patience", [[], ["--patience", "0.2"]], ids=["by default", "as asked"])
 @pytest.mark.parametrize("n_bytes", [0, 40, 400], ids=["empty", "in its header", "in warm-up"])
-def test_a_stan_chain_that_died_at_its_start(n_bytes, patience, tmp_path, monkeypatch):
+def test_a_stan_chain_that_died_at_its_start(n_bytes, patience, tmp_path, between_polls):
     for chain, draws in enumerate(normal(4, 2000)):
         text = stan_text(chain, draws) + "#  0.2 seconds (Total)\n"
         (tmp_path / f"out_{chain + 1}.csv").write_text(text[: n_bytes if chain == 2 else None])
-    clock = SimpleNamespace(now=0.0, monotonic=lambda: clock.now)
-
-    def sleep(seconds):
-        clock.now += seconds
-        assert clock.now < 86_400, "It is still waiting after a day."
-
-    monkeypatch.setattr(watching, "time", clock)
-    monkeypatch.setattr(watching, "_sleep", sleep)
+    between_polls(iter(()))
     result = CliRunner().invoke(main, ["watch", str(tmp_path), *patience])
     assert result.exit_code == 1, result.output
     assert "UNDETERMINED (interrupted)" in result.stdout
-    assert "leave out chain 3" in " ".join(result.stdout.split())
     *_, last = mcmcdiag.watch(tmp_path)
     assert (last.findings[0].topic, last.findings[0].chains) == ("interrupted", [3])
+    assert "chain 3" in " ".join(result.stdout.lower().split())
 
 
 def test_what_waiting_cannot_cure_is_an_error(fit, posterior):

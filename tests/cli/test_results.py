@@ -43,7 +43,9 @@ def wide_terminal(monkeypatch):
 
 @pytest.fixture
 def pair(tmp_path):
-    before, after = (labelled(**dict(zip("abc", normal(3, 4, 1000, seed=n), strict=True))) for n in (0, 1))
+    before, after = (
+        labelled(**dict(zip("abc", normal(3, 4, 1000, seed=n), strict=True))) for n in (0, 1)
+    )
     after = after.assign(b=after.b + 1, c=after.c * 2)
     return write(tmp_path / "before.nc", before), write(tmp_path / "after.nc", after)
 
@@ -56,7 +58,7 @@ def test_columns(form, posterior, tmp_path):
     header, mu, *others = rows_in(run("summary", path, *options).stdout, form)
     assert header == ["cell", "verdict", "q2.5"]
     assert mu[:2] == ["mu", "chains differ in location"]
-    assert float(mu[2]) == pytest.approx(posterior.mu.quantile(0.025), abs=0.06)
+    assert float(mu[2]) == pytest.approx(posterior.mu.quantile(0.025).item(), abs=0.06)
     assert [row[1] for row in others] == ["ok"] * 4
 
 
@@ -112,7 +114,7 @@ def test_labels_stay_text(command, form, posterior, tmp_path):
     labels = ["a | b\n<img>", r"\input{x}% & y", "\x1b[2J$_^#~", '[c](d)*`,"']
     data = posterior.rename(mu="=1+1").assign_coords(school=labels)
     data.theta[0] += 1
-    path = write(tmp_path / "fit.nc", data)
+    data.to_netcdf(path := tmp_path / "fit.nc", engine="h5netcdf")
     more = [path] if command == "compare" else ["--column", "mean", "--column", "verdict"]
     result = run(command, path, *more, "--format", form)
     assert all(line.isprintable() for line in result.output.split("\n"))

@@ -182,7 +182,7 @@ def test_commands_show_what_a_diagnostics_file_holds(command, fit):
     assert (saved.exit_code, saved.stdout) == (0, fresh.stdout)
 
 
-@pytest.mark.parametrize("function", [mcmcdiag.check, mcmcdiag.trim, mcmcdiag.save, mcmcdiag.read])
+@pytest.mark.parametrize("function", [mcmcdiag.rhat, mcmcdiag.trim, mcmcdiag.save, mcmcdiag.read])
 def test_a_diagnostics_file_is_not_draws(function, fit):
     with pytest.raises(ValueError, match=r"holds saved diagnostics.*mcmcdiag\.load"):
         function(mcmcdiag.save(fit))

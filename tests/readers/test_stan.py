@@ -112,7 +112,9 @@ def test_a_folder_or_a_list(diagnostic):
 
 
 def test_one_file_is_one_chain():
-    assert list(findings(FILES[0])) == ["too_few_chains"]
+    report = mcmcdiag.check(FILES[0])
+    assert (report.verdict, report.n_chains, report.n_draws) == ("undetermined", 1, 250)
+    assert "too_few_chains" in findings(FILES[0])
 
 
 @pytest.mark.usefixtures("either_way")
@@ -123,7 +125,7 @@ def test_only_kept_draws_count_as_divergent(files):
         edit(files[2], with_value(row, 5, b"1"))
     found = findings(files)["divergences"]
     assert (found.facts["count"], found.facts["draws"], found.chains) == (2, 1000, [3])
-    assert "adapt_delta" in found.message
+    assert "iter_warmup=1000" in mcmcdiag.check(files).remedy.code  # these had only 100
 
 
 def test_thinning_and_the_depth_limit():

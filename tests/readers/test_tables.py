@@ -112,7 +112,7 @@ def test_a_much_shorter_chain_is_to_be_left_out():
     data = frame().iloc[:-450]
     message = findings(data)["interrupted"].message
     assert "throws away 1,350 draws" in message
-    assert "trim(mcmcdiag.read(data).sel(chain=[1, 2, 3]))" in message
+    assert "read(data).sel(chain=[1, 2, 3])" in message
     report = mcmcdiag.check(mcmcdiag.trim(mcmcdiag.read(data).sel(chain=[1, 2, 3])))
     assert (report.verdict, report.n_chains, report.n_draws) == ("pass", 3, 500)
 

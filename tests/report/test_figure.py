@@ -39,7 +39,9 @@ def dashed(axes):
 def assert_nothing_overlaps(figure):
     panels = [axes.get_tightbbox() for axes in figure.axes]
     low, high = figure.axes[-1].get_ylim()
-    labels = (one for one in figure.axes[-1].get_yticklabels() if low <= one.get_position()[1] <= high)
+    labels = (
+        one for one in figure.axes[-1].get_yticklabels() if low <= one.get_position()[1] <= high
+    )
     for boxes in (panels, [label.get_window_extent() for label in labels]):
         assert not any(one.overlaps(other) for one, other in itertools.combinations(boxes, 2))
 
@@ -101,12 +103,15 @@ def test_pinned_offsets_narrow_as_their_scale_grows():
     assert z[tau > 1.3].std() < z[tau < 0.7].std() / 1.5
 
 
-@pytest.mark.parametrize("shape", [np.positive, np.exp], ids=["straight", "curved"])
+@pytest.mark.parametrize(
+    "shape", [np.positive, np.exp, lambda d: (d + 100) * 1e120], ids=["straight", "curved", "huge"]
+)
 def test_a_ridge_is_drawn_with_its_fitted_combination(shape):
     evidence = figure_of(shape(fits.ridge())).axes[0]
-    line = dict(zip((evidence.get_xlabel(), evidence.get_ylabel()), dashed(evidence), strict=True))
-    a, b = (np.log(line[name]) if shape is np.exp else line[name] for name in "ab")
-    np.testing.assert_allclose(b, 3 - 2 * a, atol=0.02)
+    assert {evidence.get_xlabel()[0], evidence.get_ylabel()[0]} == {"a", "b"}
+    straighten = np.log if shape is np.exp else np.positive
+    x, y = straighten(np.concatenate([line.get_xydata() for line in evidence.lines[:4]]).T)
+    assert abs(np.interp(x, *straighten(dashed(evidence))) - y).max() < 0.1 * y.std()
     assert "fitted combination" in keys(evidence)
 
 
@@ -151,7 +156,7 @@ def test_failing_cells_are_told_from_passing_ones(posterior):
     ticks = {tick.get_text(): tick.get_position()[1] for tick in overview.get_yticklabels()}
     assert 1.03 < table.r_hat.max() < 1.3
     assert max(y for _, y in passing) < ticks["1.01"] < ticks["1.03"] < failing[1] < ticks["1.3"]
-    assert ess.index[0] in keys(overview)
+    assert keys(overview)[:3] == ["passing: 4", "failing: 1", "theta[P...ips Andover]"]
 
 
 def test_10_000_cells_are_a_density_that_hides_no_failing_one():
@@ -205,7 +210,7 @@ def test_names_stay_text(cause):
 def test_labels_stay_text_and_overlap_nothing(labels):
     draws = normal(4, 500, 4) + fits.ONE_CHAIN[..., None] * [1, 2, 4, 3]
     figure = figure_of(labelled(x=draws).assign_coords(cell=labels, chain=labels))
-    assert figure.axes[0].get_title("left").startswith(f"x[{labels[2][:10]}")
+    assert figure.axes[-3].get_title("left").startswith(f"x[{labels[2][:10]}")
     assert_nothing_overlaps(figure)
 
 

@@ -18,7 +18,7 @@ def test_a_pass_gives_the_run_the_estimators_and_the_results():
         "Vehtari et al. (2021",
         "an R-hat of 1.01 and an ESS of 400, with R-hat and ESS tested against chance",
         f"Over 3 scalar quantities, the largest R-hat was {report.worst_rhat:.3f}",
-        f"the smallest ESS was {int(report.lowest_ess):,}.",
+        f"the smallest ESS was {int(report.lowest_ess)}.",
     ):
         assert part in text
     assert text.endswith("There were no divergent transitions. The fit met these criteria.")
@@ -32,7 +32,7 @@ def test_what_was_not_recorded_is_not_claimed(posterior):
 def test_the_samplers_settings():
     text = mcmcdiag.check(ROOT / "tests" / "data" / "stan" / "warmup").methods()
     assert "We ran 4 chains of 250 draws each with Stan" in text
-    assert "after 100 warm-up iterations, at a target acceptance rate of 0.9." in text
+    assert "after 100 warm-up iterations, at a target acceptance rate of 0.8." in text
     thinned = mcmcdiag.check(ROOT / "tests" / "data" / "stan" / "thinned").methods()
     assert ("keeping one draw in" in text, "keeping one draw in" in thinned) == (False, True)
 

@@ -30,7 +30,6 @@ class Page(HTMLParser):
         self.text += data
 
 
-
 @pytest.fixture
 def hostile():
     draws = normal(4, 500, 4) + np.c_[[1, 0, 0, 0]][..., None] * [1, 2, 3, 4]

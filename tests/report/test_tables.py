@@ -79,7 +79,8 @@ def test_an_unknown_column_is_refused_with_the_choices(name, posterior):
 def test_the_verdict_column_blames_only_the_failing_cell(posterior):
     posterior = posterior.assign_coords(school=fits.HOSTILE)
     posterior.theta[0, :, 3] += 1
-    verdicts = mcmcdiag.table(posterior, columns="verdict").verdict
+    with quietly():
+        verdicts = mcmcdiag.table(posterior, columns="verdict").verdict
     assert verdicts.tolist() == ["ok"] * 4 + ["chains differ in location"]
     assert verdicts[verdicts != "ok"].to_dict() == mcmcdiag.check(posterior).cells.cause.to_dict()
 

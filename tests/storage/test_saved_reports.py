@@ -3,6 +3,7 @@
 import json
 
 import h5py
+import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
@@ -18,9 +19,7 @@ STEMS = {"0.1.0": "format1", "0.2.0": "format1_0.2.0"}
 FITS = {
     "healthy": lambda: fits.diverging(0),
     "funnel": fits.funnel,
-    "hostile": lambda: fits.with_hostile_names(fits.modes()).map_over_datasets(
-        lambda group: group.rename({name: name[:12] for name in group})
-    ),
+    "hostile": lambda: fits.with_hostile_names(fits.modes()),
     "one chain": lambda: fits.diverging(0).isel(chain=[0]),
 }
 
@@ -103,10 +102,11 @@ def test_an_earlier_releases_file_loads_whole(release, old):
 
 @either_form
 @pytest.mark.parametrize("release", STEMS)
-def test_an_earlier_releases_table_is_todays(release, given, old):
-    path = old(release)
-    expected = mcmcdiag.table(path.with_name(f"{STEMS[release]}.nc"))
-    pd.testing.assert_frame_equal(mcmcdiag.table(given(path)), expected)
+def test_an_earlier_releases_table_holds_what_it_saved(release, given, old):
+    written = xr.load_dataset(path := old(release), group="diagnostics").x.to_pandas()
+    table = mcmcdiag.table(given(path), var_names="x")
+    assert table.index.tolist() == [f"x[{label}]" for label in written.index]
+    np.testing.assert_array_equal(table[written.columns], written)
 
 
 @pytest.mark.parametrize("release", STEMS)

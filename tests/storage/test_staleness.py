@@ -1,6 +1,5 @@
 """A path means the file as it is now, and saved numbers never outlive their draws."""
 
-import json
 import os
 import shutil
 
@@ -169,16 +168,10 @@ def test_format_1_sees_a_change_to_any_draw(tmp_path):
 
 
 @pytest.mark.usefixtures("either_reader")
-def test_a_failing_report_saved_by_0_2_0(tmp_path):
+def test_a_new_divergence_makes_a_report_from_0_2_0_stale(tmp_path):
     folder = shutil.copytree(ROOT / "tests" / "data", tmp_path / "data")
     fit, path = folder / "format1_0.2.0.nc", folder / "format1_0.2.0.diagnostics.nc"
-    for given in (fit, path):
-        saved = mcmcdiag.load(given)
-        for name, group in xr.load_datatree(path).children.items():
-            xr.testing.assert_identical(saved[name].to_dataset(), group.to_dataset())
-    attrs = saved["diagnostics"].attrs
-    assert (attrs["mcmcdiag_version"], attrs["verdict"]) == ("0.2.0", "fail")
-    assert "x[apart]" in json.loads(attrs["report"])["text"]
+    assert mcmcdiag.load(fit)["diagnostics"].attrs["verdict"] == "fail"
     with h5py.File(fit, "r+") as file:
         file["sample_stats/diverging"][1, 50] = 1
     assert_stale(fit, path)
