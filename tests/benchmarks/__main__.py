@@ -20,7 +20,6 @@ SECTIONS = {
     "functions": [in_memory.functions, in_memory.nearest_peer],
     "inputs": [in_memory.inputs],
     "interfaces": [in_memory.interfaces],
-    "growth": [in_memory.growth],
     "features": [features.verdicts, features.tenfold, features.saving],
     "baseline": [baseline.against_release],
     "startup": [processes.startup],
@@ -30,6 +29,7 @@ SECTIONS = {
     "unseen": [calibration.unseen_false_alarms, calibration.unseen_power],
     "samplers": [real_samplers.false_alarms],
     "peers": [calibration.at_equal_false_alarms],
+    "compare": [calibration.comparisons],
     "causes": [remedies.cures, remedies.roles],
     "planning": [
         calibration.planning,

@@ -11,6 +11,7 @@ import xarray as xr
 
 import mcmcdiag
 from mcmcdiag.verdict.calibration.rank_bands import rank_band
+from mcmcdiag.verdict.differences import differences
 from tests import kinds
 from tests.benchmarks import unseen_kinds
 from tests.simulate import labelled
@@ -136,6 +137,29 @@ def shifts():
         )
         for rule, column in (("calibrated", 0), ("R-hat above 1.01", 2)):
             yield f"1 of {n_cells:,}, {rule}", *(f"{share:.0%}" for share in found[:, column])
+
+
+def comparisons(runs=100):
+    """`compare` on two runs of one posterior, and on the same with one cell's mean moved."""
+    yield "kinds", "pairs", "some cell differs", "worst kind", "a shift of 0.5 sd is found"
+    for title, table in (("healthy", kinds.HEALTHY), ("unseen healthy", unseen_kinds.HEALTHY)):
+        found = {}
+        for name, make in table.items():
+            end, outcomes = time.monotonic() + SECONDS_A_KIND / 2, []
+            while len(outcomes) < runs and time.monotonic() < end:
+                one, other = (make(seeded(f"{name} {side}", len(outcomes))) for side in "ab")
+                if isinstance(one, xr.Dataset) or one[0, 0].size > 3000:
+                    break
+                before, after = (mcmcdiag.table(labelled(x=draws)) for draws in (one, other))
+                differs = differences(before, after)["differs"].any()
+                after.iloc[0, 0] += 0.5 * after["sd"].iloc[0]
+                outcomes.append((differs, differences(before, after)["differs"].iloc[0]))
+            found |= {name: np.array(outcomes)} if outcomes else {}
+        worst = max(found, key=lambda name: found[name][:, 0].mean())
+        pairs = np.concatenate(list(found.values()))
+        wrong, right = (f"{share:.1%}" for share in pairs.mean(0))
+        at_worst = f"{found[worst][:, 0].sum()} of {len(found[worst])} ({worst})"
+        yield title, f"{len(pairs):,}", wrong, at_worst, right
 
 
 def planning():
