@@ -3,6 +3,7 @@
 import ast
 import graphlib
 import inspect
+import re
 from pathlib import Path
 
 import pytest
@@ -99,7 +100,7 @@ def test_every_keyword_shows_in_help(name, posterior):
     assert list(inspect.signature(method).parameters.values()) == parameters
     for parameter in parameters:
         assert parameter.kind != parameter.VAR_KEYWORD
-        assert f"\n{parameter.name} : " in method.__doc__
+        assert re.search(rf"^(\w+, )*{parameter.name}(, \w+)* : ", method.__doc__, re.M)
 
 
 def test_shared_keywords_have_the_same_defaults():

@@ -2,6 +2,7 @@
 
 import pickle
 import re
+import tracemalloc
 
 import arviz as az
 import h5netcdf
@@ -180,6 +181,23 @@ def test_commands_show_what_a_diagnostics_file_holds(command, fit):
     paths = fit, mcmcdiag.save(fit)
     fresh, saved = (CliRunner().invoke(main, [command, str(path)]) for path in paths)
     assert (saved.exit_code, saved.stdout) == (0, fresh.stdout)
+
+
+@pytest.mark.parametrize("function", [mcmcdiag.check, mcmcdiag.summary, mcmcdiag.save])
+def test_a_large_file_takes_a_fraction_of_its_size_in_memory(function, fit, monkeypatch):
+    """With the slabs scaled down as the file is."""
+    function(fit)  # imports and compiling are not counted
+    monkeypatch.setattr("mcmcdiag.labelled.slabs.SLAB_BYTES", 2**22)
+    tree(posterior=labelled(x=normal(4, 500, 12_000))).to_netcdf(path := fit.with_name("large.nc"))
+    with mcmcdiag.set_options(workers=2):
+        tracemalloc.start()
+        try:
+            function(path)
+            peak = tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+    assert peak < path.stat().st_size / 3.2
+    path.unlink()
 
 
 @pytest.mark.parametrize("function", [mcmcdiag.rhat, mcmcdiag.trim, mcmcdiag.save, mcmcdiag.read])

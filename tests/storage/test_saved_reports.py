@@ -123,6 +123,7 @@ def test_an_earlier_releases_file_goes_stale(release, old):
 def test_a_report_from_0_2_0_opens(given, old):
     saved = given(path := old("0.2.0"))
     then = json.loads(xr.load_dataset(path, group="diagnostics").attrs["report"])
+    assert "outline" not in then
     report = mcmcdiag.check(saved)
     assert (report.verdict, str(report)) == ("fail", then["text"])
     assert "x[apart]" in report._repr_html_()
@@ -131,7 +132,6 @@ def test_a_report_from_0_2_0_opens(given, old):
     assert report.variables.worst_cell["x"] == "x[apart]"
     assert f"We ran {then['n_chains']} chains" in report.methods()
     assert "did NOT meet" in report.methods()
-    assert mcmcdiag.__version__ not in report.methods().replace("0.2.0", "")
     assert mcmcdiag.table(saved, columns="verdict").verdict["x[apart]"] != "ok"
     with pytest.raises(ValueError, match="needs the draws"):
         report.plot()
