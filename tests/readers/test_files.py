@@ -183,21 +183,24 @@ def test_commands_show_what_a_diagnostics_file_holds(command, fit):
     assert (saved.exit_code, saved.stdout) == (0, fresh.stdout)
 
 
+@pytest.mark.filterwarnings("ignore::mcmcdiag.NotEstimableWarning")
 @pytest.mark.parametrize("function", [mcmcdiag.check, mcmcdiag.summary, mcmcdiag.save])
-def test_a_large_file_takes_a_fraction_of_its_size_in_memory(function, fit, monkeypatch):
-    """With the slabs scaled down as the file is."""
+def test_memory_hardly_grows_with_the_file(function, fit, monkeypatch):
     function(fit)  # imports and compiling are not counted
     monkeypatch.setattr("mcmcdiag.labelled.slabs.SLAB_BYTES", 2**22)
-    tree(posterior=labelled(x=normal(4, 500, 12_000))).to_netcdf(path := fit.with_name("large.nc"))
-    with mcmcdiag.set_options(workers=2):
+    sizes, peaks = [], []
+    for n_cells in (6000, 12_000):
+        tree(posterior=labelled(x=normal(4, 500, n_cells))).to_netcdf(fit)
+        sizes.append(fit.stat().st_size)
         tracemalloc.start()
         try:
-            function(path)
-            peak = tracemalloc.get_traced_memory()[1]
+            with mcmcdiag.set_options(workers=1):
+                function(fit)
+            peaks.append(tracemalloc.get_traced_memory()[1])
         finally:
             tracemalloc.stop()
-    assert peak < path.stat().st_size / 3.2
-    path.unlink()
+            fit.unlink()
+    assert np.diff(peaks) < np.diff(sizes) / 10
 
 
 @pytest.mark.parametrize("function", [mcmcdiag.rhat, mcmcdiag.trim, mcmcdiag.save, mcmcdiag.read])
