@@ -172,5 +172,9 @@ def test_summary_takes_only_one_fit(pair):
 
 
 def test_a_page_for_saved_diagnostics_says_that_the_figure_needs_the_draws(fit):
-    result = run("check", mcmcdiag.save(fit), "--html", fit.with_name("page.html"))
-    assert "needs the draws" in result.stderr
+    result = run("check", mcmcdiag.save(fit), "--html", path := fit.with_name("page.html"))
+    assert (result.exit_code, result.stdout) == (0, run("check", fit).stdout)
+    page = path.read_text(encoding="utf-8")
+    assert mcmcdiag.check(fit)._repr_html_() in page
+    assert "<img" not in page
+    assert "needs the draws" in page

@@ -103,9 +103,7 @@ def test_pinned_offsets_narrow_as_their_scale_grows():
     assert z[tau > 1.3].std() < z[tau < 0.7].std() / 1.5
 
 
-@pytest.mark.parametrize(
-    "shape", [np.positive, np.exp, lambda d: (d + 100) * 1e120], ids=["straight", "curved", "huge"]
-)
+@pytest.mark.parametrize("shape", [np.positive, np.exp], ids=["straight", "curved"])
 def test_a_ridge_is_drawn_with_its_fitted_combination(shape):
     evidence = figure_of(shape(fits.ridge())).axes[0]
     assert {evidence.get_xlabel()[0], evidence.get_ylabel()[0]} == {"a", "b"}
@@ -113,6 +111,13 @@ def test_a_ridge_is_drawn_with_its_fitted_combination(shape):
     x, y = straighten(np.concatenate([line.get_xydata() for line in evidence.lines[:4]]).T)
     assert abs(np.interp(x, *straighten(dashed(evidence))) - y).max() < 0.1 * y.std()
     assert "fitted combination" in keys(evidence)
+
+
+def test_a_rescaled_ridge_gets_no_line_in_other_units():
+    evidence = figure_of((fits.ridge() + 100) * 1e120).axes[0]
+    assert "/ 1e" in evidence.get_xlabel()
+    assert len(evidence.lines) == 4
+    assert "fitted combination" not in keys(evidence)
 
 
 @pytest.mark.parametrize("n_chains", [4, 256])
