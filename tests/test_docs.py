@@ -12,6 +12,8 @@ from click.testing import CliRunner
 
 import mcmcdiag
 from mcmcdiag.cli import main
+from mcmcdiag.report.remedy import EDITS
+from mcmcdiag.report.topics import CAUSES, TOPICS
 from tests.helpers import EXAMPLES, ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -50,8 +52,18 @@ def test_page(page):
 
 @every_page
 def test_links(page):
-    targets = re.findall(r"\]\(([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for name, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        assert (target := page.parent / name if name else page).exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8").lower(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", one).replace(" ", "-") for one in headings]
+
+
+def test_every_name_in_a_report_is_in_the_manual():
+    topics, remedies = ((ROOT / "docs" / f"{n}.md").read_text() for n in ("verdict", "remedies"))
+    assert [topic for topic in TOPICS if f"`{topic}`" not in topics] == []
+    assert [topic for topic in CAUSES if f"`{topic}`" not in remedies] == []
+    assert set(re.findall(r"## `(\w+)`", remedies)) == set(EDITS)
 
 
 @pytest.mark.parametrize("name", WITH_EXAMPLES)

@@ -39,7 +39,7 @@ class Remedy:
         return self.text
 
 
-_EDITS: dict[str, Template] = {
+EDITS: dict[str, Template] = {
     "non_centre": (
         "Non-centre {vector}: sample standard offsets, and scale them by way of {scale}.",
         "{form:=steps} Then add them up.",
@@ -93,7 +93,7 @@ _EDITS: dict[str, Template] = {
 def edit_for(cause: Cause, facts: Mapping[str, Any]) -> str:
     """What to do. `facts` are those with which its finding was worded."""
     more = {"main": cause.variables[:1], "variables": cause.variables}
-    words = filled(_EDITS[str(cause.action)], {**facts, **more})
+    words = filled(EDITS[str(cause.action)], {**facts, **more})
     if cause.variables and (target := cause.settings.get("target_accept")):
         words += f" Sample with a target acceptance rate of {target}."
     return words
