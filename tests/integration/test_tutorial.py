@@ -16,6 +16,7 @@ def test_tutorial(tmp_path):
         output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", [])
     ]
     reports = [data["text/plain"] for data in shown if "mcmcdiag" in data.get("text/html", "")]
-    assert [report.partition(":")[0] for report in reports] == ["FAIL", "FAIL", "PASS"]
+    assert [report.partition(":")[0] for report in reports] == ["FAIL", "PASS"]
+    assert "Remedy (non_centre)" in reports[0]
     assert sum("image/png" in data for data in shown) == 1
     assert (tmp_path / "schools.diagnostics.nc").exists()

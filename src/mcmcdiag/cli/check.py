@@ -118,7 +118,7 @@ def _progress(report: Report) -> str:
     """One line on a run that is under way."""
     line = f"{counted(report.n_draws, 'draw')}: {report.verdict.upper()}"
     line += f" ({report.findings[0].topic})" if not report.ok else ""
-    for name, worst in report.variables.head(1).iterrows():
+    for name, worst in report.variables.head(1).dropna(subset="r_hat").iterrows():
         ess = ess_text(min(worst["ess_bulk"], worst["ess_tail"]))
         line += f"; worst is {name} (R-hat {rhat_text(worst['r_hat'], report.max_rhat)}, ESS {ess})"
     if report.is_merely_short:

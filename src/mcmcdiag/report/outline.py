@@ -81,6 +81,11 @@ def _facts(finding: Finding, evidence: Evidence) -> dict[str, Any]:
         facts["times"] = f"{'-' if own['slope'] < 0 else '+'} {abs(own['slope']):.4g}"
     if lengths := own.get("finished"):
         facts["lengths"] = first_few(lengths if len(lengths) <= 8 else sorted(lengths), 8)
+        labels = evidence.chain_labels
+        dead = named_chains([label for label, n in zip(labels, lengths, strict=True) if not n])
+        others = [label for label in labels if label != own.get("shortest")]
+        facts["dead"] = dead and f"No draw came from {dead}"
+        facts["others"] = repr(others) if len(others) < 8 else "others"
     if groups := own.get("groups"):
         sides = [
             f"{named_chains(g)} near {x:.3g}" for g, x in zip(groups, own["places"], strict=True)

@@ -10,8 +10,8 @@ import textwrap
 from string import Template
 from typing import Any
 
-from mcmcdiag.verdict.causes.cause import TARGETS, Cause
-from mcmcdiag.verdict.evidence import Evidence
+from mcmcdiag.verdict.causes.cause import Cause
+from mcmcdiag.verdict.evidence import TARGETS, Evidence
 
 _WIDTH = 76
 _PATTERNS = {
@@ -159,12 +159,15 @@ def _call(changes: dict[str, float], evidence: Evidence, library: str) -> str | 
     sampler, standard = evidence.run.sampler, evidence.standard
     if not (keywords := _KEYWORDS.get("pymc" if library == "bambi" else library)):
         return None
+    is_nuts = evidence.statistics.diverging is not None
     used: dict[str, Any] = {
         "draws": int(standard.n_draws * sampler.thin),
         "warmup": int(sampler.warmup or 1000),
         "chains": standard.n_chains,
         "thin": int(sampler.thin) if sampler.thin > 1 else None,
-        "target_accept": sampler.target_accept if sampler.target_accept != TARGETS[0] else None,
+        "target_accept": target
+        if is_nuts and (target := evidence.target_accept) != TARGETS[0]
+        else None,
         "max_depth": int(depth) if (depth := sampler.max_tree_depth) not in (None, 10) else None,
     }
     given = list(zip(keywords, (used | changes).values(), strict=True))
@@ -174,7 +177,6 @@ def _call(changes: dict[str, float], evidence: Evidence, library: str) -> str | 
         return ", ".join(f"{name}={value!r}" for name, value in settings.items())
 
     if library == "numpyro":
-        is_nuts = evidence.statistics.diverging is not None
         kernel = f"kernel = NUTS(model{', ' * bool(nuts)}{listing(nuts)})\n" * is_nuts
         return f"{kernel}mcmc = MCMC(kernel, {listing(run)})"
     if library in ("pymc", "bambi"):

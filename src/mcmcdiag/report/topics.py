@@ -230,11 +230,12 @@ FAILURES = {
 
 UNDETERMINED = {
     "interrupted": Topic(
-        "The run is unfinished: the chains finished {lengths} of {planned} draws.",
+        ("The run is unfinished: the chains finished {lengths} of {planned} draws.", " {dead}."),
         (
             "Use mcmcdiag.trim(data), or --trim, to judge the finished part.",
             " That throws away {lost_by_trim:,} draws. To keep {kept_without:,}, first leave out "
-            "chain {shortest}, with drop_sel; but it may be slow for a reason.",
+            "chain {shortest}, with mcmcdiag.read(data).sel(chain={others}); but it may be slow "
+            "for a reason.",
         ),
     ),
     "too_few_chains": Topic("With {count:chain} there is nothing to compare.", "Run four."),

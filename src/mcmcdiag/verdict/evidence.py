@@ -27,6 +27,8 @@ from mcmcdiag.verdict.measures import (
     n_stuck,
 )
 
+TARGETS = (0.8, 0.95, 0.99)
+"""Acceptance rates to aim at: every library's default, and then the usual two steps up."""
 N_SUSPECTS = 24
 """The most cells that a check or a cause picks to read again."""
 _SAMPLE_DRAWS = 4_000_000
@@ -161,6 +163,17 @@ class Evidence:
         places = np.sort(np.array(list(dict.fromkeys(wanted))[:N_SUSPECTS], np.int64))
         cells = self.measures.distinct(troubled[places[places < len(troubled)]], N_SUSPECTS)
         return cells, self.draws(cells)
+
+    @cached_property
+    def target_accept(self) -> float:
+        """The one that was used. If it was not recorded, the acceptance rate shows it roughly."""
+        if recorded := self.run.sampler.target_accept:
+            return recorded
+        if (acceptance := self.statistics.acceptance) is None:
+            return TARGETS[0]
+        # Samplers reach their target or a little more, so only a near miss counts as a hit.
+        rejected = 1 - np.nanmedian(np.nanmean(acceptance, -1))
+        return max((t for t in TARGETS if rejected < 1.4 * (1 - t)), default=TARGETS[0])
 
     def of_kept_draws[T: np.generic](self, recorded: NDArray[T] | None) -> NDArray[T] | None:
         """A statistic as (chain, draw), in step with the draws. None unless there is just one."""

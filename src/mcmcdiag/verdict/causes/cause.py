@@ -8,11 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mcmcdiag.engine.arrays import Floats, Integers
-from mcmcdiag.verdict.evidence import Evidence
+from mcmcdiag.verdict.evidence import TARGETS, Evidence
 from mcmcdiag.verdict.findings import NONE, Finding
 
-TARGETS = (0.8, 0.95, 0.99)
-"""Acceptance rates to aim at: every library's default, and then the usual two steps up."""
 _MISREAD = {"draw_order", "interrupted", "weights", "too_few_draws"}
 """The draws are then not those of a whole run, so they show nothing of the model."""
 
@@ -70,17 +68,6 @@ class Case:
             return self.evidence.of_kept_draws(-statistics.energy[..., 0])
         return self.evidence.of_kept_draws(statistics.log_density)
 
-    @cached_property
-    def target_accept(self) -> float:
-        """The one that was used. If it was not recorded, the acceptance rate shows it roughly."""
-        if recorded := self.evidence.run.sampler.target_accept:
-            return recorded
-        if (acceptance := self.evidence.statistics.acceptance) is None:
-            return TARGETS[0]
-        # Samplers reach their target or a little more, so only a near miss counts as a hit.
-        rejected = 1 - np.nanmedian(np.nanmean(acceptance, -1))
-        return max((t for t in TARGETS if rejected < 1.4 * (1 - t)), default=TARGETS[0])
-
     def finding(
         self, topic: str, cells: Integers = NONE, chains: Integers = NONE, /, **facts: Any
     ) -> Finding:
@@ -97,7 +84,7 @@ class Case:
         """A change to the model. A few divergences often outlast it, or come with the offsets."""
         is_hmc = self.evidence.statistics.diverging is not None
         may_diverge = "divergences" in self.problems or (is_hmc and action == "non_centre")
-        needs_smaller_steps = may_diverge and self.target_accept < TARGETS[1]
+        needs_smaller_steps = may_diverge and self.evidence.target_accept < TARGETS[1]
         settings = {"target_accept": TARGETS[1]} if needs_smaller_steps else {}
         return Cause(finding, action, list(dict.fromkeys(variables)), settings, shown)
 

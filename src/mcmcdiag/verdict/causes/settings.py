@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from mcmcdiag.verdict.causes.cause import TARGETS, Case, Cause
+from mcmcdiag.verdict.causes.cause import Case, Cause
 from mcmcdiag.verdict.causes.length import draws_needed
+from mcmcdiag.verdict.evidence import TARGETS
 from mcmcdiag.verdict.measures import r_hat
 
 _UNRELATED = 1.5
@@ -24,8 +25,8 @@ def large_steps(case: Case) -> Cause | None:
     is_apart = np.fmax.reduce(evidence.measures[r_hat][evidence.family], initial=1) > _UNRELATED
     if is_apart or found.facts["count"] > _MOSTLY_DIVERGENT * found.facts["draws"]:
         return Cause(found, None)
-    finding = case.extended("divergences", target_accept=case.target_accept)
-    if not (higher := [target for target in TARGETS[1:] if target > case.target_accept]):
+    finding = case.extended("divergences", target_accept=evidence.target_accept)
+    if not (higher := [target for target in TARGETS[1:] if target > evidence.target_accept]):
         return Cause(finding, None)
     settings = {"target_accept": higher[0]}
     if "low_ess" in case.problems and (needed := draws_needed(evidence)):
