@@ -1,13 +1,11 @@
 """Did a change to the model or the sampler change the estimates?"""
 
-import warnings
-from pathlib import Path
-
 import pandas as pd
 
 from mcmcdiag.api.shared_docs import documented
 from mcmcdiag.api.table import summarised
 from mcmcdiag.arguments import listed
+from mcmcdiag.labelled.explanations import warn
 from mcmcdiag.labelled.selection import Filter, Names, Selection
 from mcmcdiag.run.dims import Coords, Dims
 from mcmcdiag.run.source import Data
@@ -64,11 +62,10 @@ def compare(
         if report is not None:
             verdicts[f"verdict_{when}"] = report.verdict
             if not report.ok:
-                warnings.warn(
+                warn(
                     f"The fit {when} does not pass its check ({report.findings[0].topic}), so its "
                     "estimates and their errors may be wrong.",
                     FailedCheckWarning,
-                    skip_file_prefixes=(str(Path(__file__).parents[1]),),
                 )
     if not len(shared := frames[0].index.intersection(frames[1].index, sort=False)):
         have = " and ".join(listed(frame.index, 3) for frame in frames)

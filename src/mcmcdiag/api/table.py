@@ -95,7 +95,7 @@ def summarised(
     *,
     is_judged: bool,
 ) -> tuple[Table, Report | None]:
-    """Of draws, or as it was saved. Warns as `summary` does."""
+    """Of draws, or as it was saved. The report is on all variables, as a saved one is."""
     diagnostic = summary_diagnostic(list(dict.fromkeys([*probabilities(probs), *more_probs])))
     try:
         with selection.open(data) as posterior:
@@ -105,7 +105,7 @@ def summarised(
             whole = Table.of(posterior.cells, columns, parts, diagnosis.attrs())
             if not is_judged:
                 return whole, None
-            return whole, Report.of(judge(selection.of(posterior.run, judging=True), Terms()))
+            return whole, Report.of(judge(Selection().of(posterior.run, judging=True), Terms()))
     except HoldsDiagnostics:
         only_names = Selection(selection.var_names, selection.filter_vars)
     has_options = (selection, tuple(probabilities(probs)), convention) != (only_names, PROBS, None)

@@ -1,9 +1,10 @@
 """Tell users which cells have no estimate, why, and what to do."""
 
-import inspect
+import os
 import warnings
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 
@@ -93,11 +94,10 @@ def warn_if_alarming(what: str, tallies: Iterable[dict[Reason, Affected]]) -> No
             for reason in sorted(alarming)
         ]
         message = "\n".join([f"Some values of the {what} are not estimable (NaN):", *lines])
-        warnings.warn(message, NotEstimableWarning, stacklevel=_depth_of_caller())
+        warn(message)
 
 
-def _depth_of_caller() -> int:
-    depth, frame = 0, inspect.currentframe()
-    while frame and frame.f_globals.get("__name__", "").partition(".")[0] == "mcmcdiag":
-        depth, frame = depth + 1, frame.f_back
-    return depth
+def warn(message: str, category: type[Warning] = NotEstimableWarning) -> None:
+    """Point at the user's own line."""
+    package = f"{Path(__file__).parents[1]}{os.sep}"
+    warnings.warn(message, category, skip_file_prefixes=(package,))

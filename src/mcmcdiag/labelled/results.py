@@ -1,10 +1,8 @@
 """Label a diagnostic's numbers: as a Dataset with attributes, or as a table."""
 
-import warnings
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -15,7 +13,7 @@ from mcmcdiag import options
 from mcmcdiag.arguments import choose, probabilities
 from mcmcdiag.engine.reasons import Estimate, Reason
 from mcmcdiag.labelled.apply import Cells, apply
-from mcmcdiag.labelled.explanations import Affected, NotEstimableWarning, tally, warn_if_alarming
+from mcmcdiag.labelled.explanations import Affected, tally, warn, warn_if_alarming
 from mcmcdiag.labelled.selection import Posterior
 from mcmcdiag.options import ConventionName
 from mcmcdiag.run.source import Variable, indexed
@@ -82,8 +80,7 @@ def refuse_misreading(posterior: Posterior) -> None:
         )
     for what, why, matters in posterior.run.left_out:
         if matters:
-            message, package = f"{what} was left out, as {why}.", str(Path(__file__).parents[1])
-            warnings.warn(message, NotEstimableWarning, skip_file_prefixes=(package,))
+            warn(f"{what} was left out, as {why}.")
 
 
 class Diagnosis:

@@ -159,7 +159,7 @@ def _call(changes: dict[str, float], evidence: Evidence, library: str) -> str | 
     sampler, standard = evidence.run.sampler, evidence.standard
     if not (keywords := _KEYWORDS.get("pymc" if library == "bambi" else library)):
         return None
-    is_nuts = evidence.statistics.diverging is not None
+    is_nuts, target = evidence.statistics.diverging is not None, evidence.target_accept
     used: dict[str, Any] = {
         "draws": int(standard.n_draws * sampler.thin),
         "warmup": int(sampler.warmup or 1000),
