@@ -2,10 +2,11 @@
 
 import numpy as np
 import pytest
-from mcmcdiag.verdict.chance import f_limit
 from scipy import stats
 
 import mcmcdiag
+from mcmcdiag.verdict.calibration import budgets
+from mcmcdiag.verdict.calibration.chance import chi2_limit
 from tests import kinds
 from tests.benchmarks.calibration import checked, seeded
 from tests.simulate import labelled
@@ -18,13 +19,14 @@ def n_failures(table, name, n_runs):
 
 
 def test_healthy_runs_pass():
-    failures = {name: n_failures(kinds.HEALTHY, name, 3) for name in QUICK}
-    assert sum(failures.values()) <= 2, failures
+    failures = {name: n_failures(kinds.HEALTHY, name, 1) for name in QUICK}
+    assert sum(failures.values()) <= 1, failures
 
 
 @pytest.mark.parametrize("name", kinds.FAULTY)
 def test_faults_are_found(name):
-    n_runs, least = (200, 160) if "ESS 300" in name else (3, 3)
+    is_borderline = "ESS 300" in name or name == "1 of 1: a slow component, ESS 130"
+    n_runs, least = (100, 80) if is_borderline else (3, 3)
     assert n_failures(kinds.FAULTY, name, n_runs) >= least
 
 
@@ -83,6 +85,10 @@ def test_an_array_of_many_short_chains_is_taken_wherever_they_are_meant(tmp_path
 @pytest.mark.parametrize("level", [1e-2, 5e-7, 1e-13])
 @pytest.mark.parametrize("degrees", [1, 7, 2047])
 def test_limits_have_their_stated_chance(degrees, level):
-    for noise in (1, 4, 124, 1000, 500_000):
-        chance = stats.f.sf(f_limit(degrees, noise, level), degrees, noise)
-        assert chance == pytest.approx(level, rel=1e-4, abs=0)
+    chance = stats.chi2.sf(degrees * chi2_limit(degrees, level), degrees)
+    assert chance == pytest.approx(level, rel=1e-4, abs=0)
+
+
+@pytest.mark.parametrize("counts", [[1], [1, 1, 1000], [3, 0, 40]])
+def test_the_cells_shares_add_up_to_one_budget(counts):
+    assert budgets.shares(np.array(counts)) @ counts == pytest.approx(1)

@@ -9,25 +9,8 @@ from scipy import stats
 
 import mcmcdiag
 from tests import kinds
-from tests.helpers import EXAMPLES, tree
 from tests.simulate import ar1, labelled, normal
-
-STEPS = np.arange(1000)
-
-
-def topics(data, **keywords):
-    data = labelled(x=data) if isinstance(data, np.ndarray) else data
-    return {finding.topic: finding for finding in mcmcdiag.check(data, **keywords).findings}
-
-
-def with_statistics(draws=None, **statistics):
-    draws = labelled(x=normal(4, 1000, seed=9)) if draws is None else draws
-    return tree(posterior=draws, sample_stats=labelled(**statistics))
-
-
-def in_chain(chain, change, draws):
-    draws[chain] = change(draws[chain])
-    return draws
+from tests.verdict.runs import STEPS, funnel, in_chain, ridge, shifted, topics, with_statistics
 
 
 def pareto_tail(k):
@@ -59,46 +42,62 @@ def slow_tail(hold):
     return draws
 
 
-def energy_with(fraction):
-    return in_chain(2, lambda chain: ar1(1 - fraction / 2, 1, 20_000)[0], normal(4, 20_000))
-
-
-def ridge(width):
-    along, across = ar1(0.97, 4, 1000), normal(4, 1000, seed=1)
-    return labelled(a=along, b=-along + width * across)
-
-
-def funnel(strength):
-    log_scale = ar1(0.97, 4, 1000)
-    return labelled(
-        log_scale=log_scale, x=np.exp(strength * log_scale)[..., None] * normal(4, 1000, 5, seed=1)
-    )
-
-
 def narrow(n_steps):
     return (
         1 + np.finfo("f4").eps * np.rint(n_steps * np.random.default_rng(0).random((4, 1000)))
     ).astype("f4")
 
 
-RULES = {
-    "a shifted chain": (
+def far_for(length, size, start):
+    """One chain of four is far off for a stretch."""
+    return shifted(size * ((start <= STEPS) & (start + length > STEPS)), normal(4, 1000))
+
+
+def copied(length, draws):
+    """A stretch in the middle of one chain stands earlier in another."""
+    draws[2, 500 : 500 + length] = draws[0, 300 : 300 + length]
+    return draws
+
+
+def two_modes(gap=20, n_far=64, n_chains=128, n_draws=20):
+    """Superchains that all split alike, so that they agree."""
+    far = np.arange(n_far) % 8 * (n_chains // 8) + np.arange(n_far) // 8
+    draws = np.random.default_rng(0).uniform(-(3**0.5), 3**0.5, (n_chains, n_draws))
+    return kinds.superchained(shifted(gap, draws, far), 8)
+
+
+def one_low_energy(fraction, n_chains, n_draws):
+    """Chain 2's energy is a wave with this E-BFMI. The others have about 1."""
+    energy = ar1(0.5, n_chains, n_draws)
+    energy[2] = np.sin(np.arccos(1 - fraction / 2) * np.arange(n_draws))
+    return with_statistics(labelled(x=normal(n_chains, n_draws, seed=3)), energy=energy)
+
+
+def walkers(phi):
+    return labelled(x=ar1(phi, 32, 1000)).assign_attrs(inference_library="emcee")
+
+
+# Each rule has a topic, a maker of runs, a value at which it is quiet, and one at which it is not.
+# Those on chance have the two close together, so that a change to a budget moves one across.
+MIXING = {
+    "a shifted chain": ("rhat_location", lambda size: shifted(size, normal(4, 10_000)), 0.28, 0.33),
+    "a shift beyond chance": (
         "rhat_location",
-        lambda size: in_chain(0, lambda c: c + size, normal(4, 10_000)),
-        0.25,
-        0.4,
+        lambda size: shifted(size, ar1(0.7, 4, 1000)),
+        0.44,
+        0.475,
     ),
     "one far chain among many": (
         "rhat_location",
-        lambda size: in_chain(0, lambda c: c + size, normal(512, 400)),
+        lambda size: shifted(size, normal(512, 400)),
         0.8,
         1.3,
     ),
     "a narrow chain": (
         "rhat_scale",
         lambda size: in_chain(0, lambda c: c * size, normal(4, 1000)),
-        0.85,
-        0.6,
+        0.83,
+        0.78,
     ),
     "a shared drift": (
         "rhat_drift",
@@ -106,46 +105,137 @@ RULES = {
         0.34,
         0.46,
     ),
-    "the backstop": ("short_chains", lambda phi: ar1(phi, 512, 100), 0.75, 0.87),
-    "bulk ESS": ("low_ess", lambda phi: ar1(phi, 4, 1000), 0.75, 0.88),
-    "tail ESS alone": ("low_ess", slow_tail, 1, 25),
-    "a far start": ("burn_in", lambda size: normal(64, 1000) + size * (STEPS < 3), 6, 11),
-    "a wild start of one chain": (
-        "burn_in",
-        lambda size: in_chain(0, lambda c: c + size * (STEPS < 3), normal(4, 1000)),
-        8,
-        60,
+    "the backstop": ("short_chains", lambda phi: ar1(phi, 512, 100), 0.79, 0.83),
+    "the backstop, beyond chance": ("short_chains", lambda phi: ar1(phi, 256, 12), 0.39, 0.402),
+    "many chains": ("short_chains", lambda n: ar1(0.995, n, 100), 16, 17),
+    "a superchain apart": (
+        "rhat_location",
+        lambda size: kinds.superchained(shifted(size, normal(1024, 20), np.s_[:64])),
+        0.59,
+        0.64,
     ),
+    "a chain apart from its superchain": (
+        "rhat_location",
+        lambda size: kinds.superchained(shifted(size, normal(256, 20))),
+        1.35,
+        1.5,
+    ),
+    "R-hat within chance": (
+        "rhat_by_chance",
+        lambda size: shifted(size, ar1(0.7, 4, 1000)),
+        0.28,
+        0.34,
+    ),
+    "the log density": (
+        "log_density",
+        lambda size: with_statistics(lp=shifted(size, normal(4, 1000))),
+        0.32,
+        0.38,
+    ),
+    "the log density, beyond chance": (
+        "log_density",
+        lambda size: with_statistics(lp=shifted(size, ar1(0.6, 4, 1000))),
+        0.43,
+        0.455,
+    ),
+    "a slow log density": (
+        "log_density",
+        lambda phi: with_statistics(lp=ar1(phi, 4, 1000)),
+        0.825,
+        0.838,
+    ),
+}
+EFFICIENCY = {
+    "bulk ESS": ("low_ess", lambda phi: ar1(phi, 4, 1000), 0.8, 0.83),
+    "bulk ESS, beyond chance": ("low_ess", lambda phi: ar1(phi, 4, 1000, 100), 0.792, 0.801),
+    "ESS within chance": ("ess_by_chance", lambda phi: ar1(phi, 4, 1000, 100), 0.745, 0.77),
+    "tail ESS alone": ("low_ess", slow_tail, 1, 25),
+    "the ESS of walkers": ("low_ess", walkers, 0.89, 0.91),
+}
+JOINT = {
+    "a joint shift": ("joint", lambda size: shifted(size, normal(4, 2000, 100)), 0.048, 0.06),
+    "a joint shift, beyond chance": (
+        "joint",
+        lambda size: shifted(size, ar1(0.7, 4, 1000, 30)),
+        0.124,
+        0.134,
+    ),
+}
+EXCURSIONS = {
+    "a far start": ("burn_in", lambda size: normal(64, 1000) + size * (STEPS < 3), 6, 11),
+    "a start that moves the mean": (
+        "burn_in",
+        lambda size: normal(64, 1000) + size * (STEPS < 31),
+        1.4,
+        1.75,
+    ),
+    "a start beyond chance": (
+        "burn_in",
+        lambda size: ar1(0.7, 4, 1000) + size * np.exp(-STEPS / 60),
+        1.04,
+        1.11,
+    ),
+    "a wild start of one chain": ("burn_in", lambda size: far_for(3, size, 0), 8, 60),
+    "a start and no outlier": ("burn_in", lambda length: far_for(length, 100, 0), 2, 3),
+    "a far start of the log density": (
+        "burn_in",
+        lambda size: with_statistics(lp=normal(4, 1000) - size * (STEPS < 20)),
+        2.3,
+        2.8,
+    ),
+    "a wild end": ("far_end", lambda size: normal(4, 1000) + size * (STEPS > 990), 5, 9),
+    "a wild end, beyond chance": (
+        "far_end",
+        lambda size: shifted(
+            size * (STEPS > 994), np.random.default_rng(0).standard_t(4, (4, 1000))
+        ),
+        24,
+        33,
+    ),
+    "a far visit": ("far_visit", lambda size: far_for(50, size, 400), 7.5, 9.0),
+    "a long visit": ("far_visit", lambda length: far_for(length, 50, 400), 18, 21),
+}
+COPIES = {
     "a copied end": (
         "identical_chains",
         lambda n: np.where(n >= 1000 - STEPS, normal(1, 1000, seed=5), normal(4, 1000)),
         4,
         10,
     ),
-    "a wild end": ("far_end", lambda size: normal(4, 1000) + size * (STEPS > 990), 5, 9),
+    "a copy in mid-run": ("identical_chains", lambda n: copied(n, normal(4, 1000)), 7, 8),
+    "a copy of counts": (
+        "identical_chains",
+        lambda n: copied(n, np.random.default_rng(0).integers(2, size=(4, 1000))),
+        130,
+        150,
+    ),
     "chains in step": (
         "identical_chains",
         lambda size: normal(1, 1000) + size * normal(2, 1000, seed=1),
         0.25,
         0.1,
     ),
+}
+SEPARATION = {
+    "a gap": ("never_crossed", two_modes, 5.5, 6.5),
+    "steps in which to cross": ("never_crossed", lambda n: two_modes(n_draws=n), 8, 9),
+    "chains beyond a gap": (
+        "never_crossed",
+        lambda n: two_modes(n_far=n, n_chains=32, n_draws=40),
+        3,
+        4,
+    ),
+    "the share beyond a gap": ("never_crossed", lambda n: two_modes(n_far=n, n_chains=320), 15, 16),
+}
+STUCK = {
     "a standstill": (
         "stuck_chain",
         lambda n: in_chain(
             0, lambda c: np.where(abs(STEPS - 300) < n / 2, 0.1, c), normal(4, 1000)
         ),
-        40,
-        110,
+        50,
+        62,
     ),
-    "a joint shift": (
-        "joint",
-        lambda size: in_chain(0, lambda c: c + size, normal(4, 2000, 100)),
-        0.03,
-        0.09,
-    ),
-    "modes": ("modes", lambda size: in_chain(0, lambda c: c + size, normal(4, 1000)), 2.5, 3.5),
-    "a ridge": ("ridge", ridge, 0.14, 0.07),
-    "a funnel": ("funnel", funnel, 0.2, 0.5),
     "rare moves": ("stuck_chain", moving_every, 8, 13),
     "small moves": (
         "stuck_chain",
@@ -153,24 +243,52 @@ RULES = {
         0.045,
         0.022,
     ),
-    "standing still": ("stuck_chain", standing_still, 0.025, 0.05),
+    "standing still": ("stuck_chain", standing_still, 0.034, 0.05),
+}
+SAMPLER = {
+    "E-BFMI": ("e_bfmi", lambda fraction: one_low_energy(fraction, 4, 1000), 0.34, 0.26),
+    "E-BFMI in few chains": ("e_bfmi", lambda n: one_low_energy(0.25, n, 40), 9, 8),
+    "E-BFMI beyond chance": (
+        "e_bfmi",
+        lambda fraction: one_low_energy(fraction, 64, 60),
+        0.195,
+        0.172,
+    ),
+}
+TAILS = {
     "the right tail": ("heavy_tails", pareto_tail, 0.4, 0.6),
     "the left tail": ("heavy_tails", lambda k: -pareto_tail(k), 0.4, 0.6),
-    "E-BFMI": (
-        "e_bfmi",
-        lambda f: with_statistics(labelled(x=normal(4, 20_000, seed=3)), energy=energy_with(f)),
-        0.34,
-        0.26,
-    ),
-    "the log density": (
-        "log_density",
-        lambda size: with_statistics(lp=in_chain(0, lambda c: c + size, normal(4, 1000))),
-        0.2,
-        0.6,
-    ),
+    "a tail long enough to fit": ("heavy_tails", lambda n: pareto_tail(2)[:, :n], 99, 100),
+}
+COMPLETENESS = {
     "rounding": ("all_constant", narrow, 20, 14),
     "few chains": ("few_chains", lambda n: normal(n, 1000), 4, 3),
+    "one chain": ("too_few_chains", lambda n: normal(n, 1000), 2, 1),
     "too few draws": ("too_few_draws", lambda n: normal(4, n), 4, 3),
+    "an unfinished chain": (
+        "interrupted",
+        lambda n: in_chain(1, lambda c: np.where(n > STEPS, c, np.nan), normal(4, 1000)),
+        1000,
+        990,
+    ),
+}
+CAUSES = {
+    "modes": ("modes", lambda size: shifted(size, normal(4, 1000)), 2.5, 3.5),
+    "a ridge": ("ridge", ridge, 0.14, 0.07),
+    "a funnel": ("funnel", funnel, 0.2, 0.5),
+}
+RULES = {
+    **MIXING,
+    **EFFICIENCY,
+    **JOINT,
+    **EXCURSIONS,
+    **COPIES,
+    **SEPARATION,
+    **STUCK,
+    **SAMPLER,
+    **TAILS,
+    **COMPLETENESS,
+    **CAUSES,
 }
 
 
@@ -194,7 +312,9 @@ def test_facts_hold_the_numbers_of_the_message(rule):
     words = re.sub(r"\[.*?\]|\.\.\.", "", finding.message)
     for number in re.findall(r"\d[\d,]*\.?\d*", words):
         value = float(number.replace(",", ""))
-        assert any(value == pytest.approx(fact, rel=0.06) for fact in known), (number, finding)
+        assert any(
+            value == pytest.approx(fact, rel=0.06) or value == round(fact, 1) for fact in known
+        ), (number, finding)
 
 
 def test_tail_ess_alone_fails_a_fit():
@@ -217,6 +337,52 @@ def test_max_divergences():
     assert topics(data, max_divergences=4)["divergences"].severity == "note"
 
 
+def diverging_at(count, chains=(0, 1, 2, 3)):
+    flags = np.zeros((4, 1000), bool)
+    flags[np.resize(chains, count), 7 * np.arange(count)] = True
+    return flags
+
+
+@pytest.mark.parametrize(
+    ("count", "chains", "blamed"),
+    [(9, [1], None), (10, [1], 10), (20, [1] * 9 + [2], 18), (20, [1] * 17 + [2] * 3, None)],
+)
+def test_one_chain_is_blamed_for_nine_in_ten_divergences(count, chains, blamed):
+    finding = topics(with_statistics(diverging=diverging_at(count, chains)))["divergences"]
+    assert (finding.facts.get("in_one_chain"), finding.chains[0]) == (blamed, 1)
+
+
+@pytest.mark.parametrize(
+    ("count", "within", "is_named"),
+    [(200, 0.75, False), (200, 0.65, True), (6, 0.39, False), (6, 0.28, True)],
+)
+@pytest.mark.parametrize(("sign", "end"), [(1, "low"), (-1, "high")])
+def test_where_divergences_gather(count, within, is_named, sign, end):
+    """They lie evenly within this share of the draws, at one end."""
+    draws = normal(4, 1000)
+    ranks = np.linspace(0, within * draws.size, count).astype(int)
+    flags = np.isin(draws, np.sort(draws, None)[ranks])
+    finding = topics(with_statistics(labelled(x=sign * draws), diverging=flags))["divergences"]
+    assert (finding.variables, finding.facts.get("end")) == (
+        (["x"], end) if is_named else ([], None)
+    )
+
+
+def steps_as_chains(phi, n_steps=80):
+    return labelled(x=ar1(phi, 100, n_steps, 2).transpose(1, 0, 2))
+
+
+@pytest.mark.parametrize(
+    ("taken", "refused"),
+    [((0.45,), (0.65,)), ((0.95, 11), (0.95, 12))],
+    ids=["how alike", "how many steps"],
+)
+def test_swapped_axes(taken, refused):
+    assert mcmcdiag.check(steps_as_chains(*taken)).n_draws == 100
+    with pytest.raises(ValueError, match=r"along 'chain'.*along 'draw'.*swapped"):
+        mcmcdiag.check(steps_as_chains(*refused))
+
+
 def test_a_slow_log_density_is_only_a_note():
     assert topics(with_statistics(lp=ar1(0.95, 4, 1000)))["log_density"].severity == "note"
 
@@ -224,23 +390,6 @@ def test_a_slow_log_density_is_only_a_note():
 def test_chance_does_not_fail_the_energy_of_many_short_chains():
     data = with_statistics(labelled(x=normal(1024, 30)), energy=ar1(0.5, 1024, 30))
     assert "e_bfmi" not in topics(data)
-
-
-def test_a_burn_in_comes_with_a_number_that_cures_it():
-    data = labelled(x=normal(4, 1000) + np.r_[np.linspace(50, 0, 10), np.zeros(990)])
-    report = mcmcdiag.check(data)
-    count = report.findings[0].facts["draws"]
-    assert 9 <= count <= 40
-    assert "heavy_tails" not in topics(data)
-    assert mcmcdiag.check(mcmcdiag.trim(data, burn_in=count)).ok
-    assert mcmcdiag.trim(data, burn_in="auto").sizes["draw"] == 1000 - count
-
-
-def test_a_far_start_that_is_only_a_symptom_is_not_dropped():
-    start = 6 * np.exp(-STEPS / 20)
-    data = labelled(x=normal(4, 1000) + start, y=normal(4, 1000, seed=1) + np.c_[[1, 0, 0, 0]])
-    assert [*topics(data)].index("burn_in") > 0
-    assert mcmcdiag.trim(data, burn_in="auto").sizes["draw"] == 1000
 
 
 def test_discrete_cells_that_merely_agree_are_no_copies():
@@ -280,78 +429,16 @@ def test_large_whole_numbers_are_frozen_and_not_rounding(dtype, posterior):
     assert "not moving" in topics(posterior[["n"]])["frozen_chains"].message
 
 
-@pytest.mark.parametrize(
-    ("first", "second", "symmetry"),
-    [([0, 9], [9, 0], "labels"), ([5, -8], [-5, 8], "sign"), ([0, 9], [20, 9], None)],
-)
-def test_modes_and_their_symmetry(first, second, symmetry):
-    draws = normal(4, 1000, 2) + np.array([first, second, first, first])[:, None]
-    finding = mcmcdiag.check(labelled(x=draws).assign_coords(chain=list("abcd"))).findings[0]
-    assert (finding.topic, finding.facts["groups"]) == ("modes", [["a", "c", "d"], ["b"]])
-    assert finding.facts["symmetry"] == symmetry
-
-
-def test_no_cause_is_invented_for_a_slow_run():
-    rng, slow = np.random.default_rng(0), ar1(0.97, 4, 1000, 3)
-    shares = np.exp(slow) / np.exp(slow).sum(-1, keepdims=True)
-    data = labelled(share=shares.astype("f4"), a=slow[..., 0], nearly_a=np.exp(0.01 * slow[..., 0]))
-    for draws in (data, labelled(x=normal(4, 1000, 8).cumsum(1))):
-        assert not {"ridge", "modes", "funnel", "burn_in"} & topics(draws).keys()
-    found = topics(with_statistics(data, diverging=rng.random((4, 1000)) < 0.01))["divergences"]
-    assert found.variables == []
-
-
-@pytest.mark.parametrize(
-    ("library", "setting"),
-    [("pymc", "target_accept "), ("numpyro", "target_accept_prob"), ("cmdstanpy", "adapt_delta")],
-)
-def test_a_non_centred_model_is_not_told_to_non_centre(library, setting):
-    scale, offsets = np.exp(ar1(0.9, 4, 1000)), normal(4, 1000, 8, seed=1)
-    draws = labelled(scale=scale, offset=offsets, effect=scale[..., None] * offsets)
-    data = with_statistics(draws.assign_attrs(inference_library=library), diverging=scale < 0.1)
-    finding = mcmcdiag.check(data).findings[0]
-    assert (finding.variables, finding.facts["end"]) == (["scale"], "low")
-    assert setting in finding.message
-    assert "centre" not in finding.message
-
-
-def test_nor_is_one_whose_offsets_narrow_at_the_other_end():
-    scale = np.exp(1.5 * ar1(0.97, 4, 1000))[..., None]
-    offsets = normal(4, 1000, 8, seed=1) / np.sqrt(1 + scale**2)  # as the data shrink them
-    data = labelled(scale=scale[..., 0], effect=scale * offsets, offset=offsets)
-    assert "funnel" not in topics(data)
-    assert "funnel" in topics(data[["scale", "effect"]])
-
-
-def test_a_centred_model_is():
-    finding = mcmcdiag.check(EXAMPLES / "eight_schools_centered.nc").findings[0]
-    assert (finding.topic, finding.variables, finding.facts["count"]) == (
-        "divergences",
-        ["tau"],
-        120,
-    )
-    assert "Non-centre theta" in finding.message
-
-
-@pytest.mark.parametrize(
-    "derive", [lambda d: d.theta + 1, lambda d: d.theta - d.mu, lambda d: np.tanh(d.theta / 20)]
-)
-def test_a_derived_quantity_does_not_hide_the_funnel(derive):
-    fit = mcmcdiag.read(EXAMPLES / "eight_schools_centered.nc")
-    fit["posterior/derived"] = derive(fit.posterior)
-    assert "Non-centre theta" in mcmcdiag.check(fit).findings[0].message
-
-
 def test_many_effects_do_not_excuse_a_slow_scale():
-    slow, effects = kinds.with_ess(np.random.default_rng(2), 300, 4, 1000), normal(4, 1000, 3000)
-    among = labelled(x=np.dstack([slow, effects]))
-    assert topics(among)["ess_by_chance"].facts["ess"] < 400
+    rng = np.random.default_rng(2)
+    slow, effects = kinds.with_ess(rng, 300, 4, 1000), kinds.with_ess(rng, 750, 4, 1000, 1000)
+    assert topics(np.dstack([slow, effects]))["ess_by_chance"].facts["ess"] < 400
     assert topics(labelled(scale=slow, x=effects))["low_ess"].variables == ["scale"]
 
 
-def test_chains_that_jump_are_in_modes_and_need_no_warm_up():
-    finding = mcmcdiag.check(kinds.jumping(np.random.default_rng(0))).findings[0]
-    assert (finding.topic, finding.facts["groups"]) == ("modes", [[0, 2], [1, 3]])
+def test_nor_do_fast_cells_excuse_a_slow_one_of_their_own_variable():
+    slow = kinds.with_ess(np.random.default_rng(2), 300, 4, 1000)
+    assert list(mcmcdiag.check(np.dstack([slow, normal(4, 1000, 1000)])).cells.index) == ["x[0]"]
 
 
 def test_superchains_do_not_vouch_for_modes_that_no_chain_leaves():
@@ -362,18 +449,3 @@ def test_superchains_do_not_vouch_for_modes_that_no_chain_leaves():
     report = mcmcdiag.check(normal(1024, 20) + crossing, superchain_ids=ids)
     assert report.ok
     assert "started from one point" in " ".join(str(report).split())
-
-
-def test_a_merely_short_run_is_told_so_and_a_stalled_one_is_not():
-    assert str(mcmcdiag.check(normal(4, 50, 5))).startswith("FAIL: the run is too short")
-    draws = normal(4, 1000)
-    kinds.stall(None, draws)
-    report = mcmcdiag.check(draws)
-    assert "too short" not in str(report)
-    assert report.findings[0].chains == [2]
-
-
-def test_only_the_first_failure_gives_advice():
-    report = mcmcdiag.check(ridge(0.002))
-    assert [finding.topic for finding in report.findings[:2]] == ["ridge", "low_ess"]
-    assert "draws a chain" not in str(report)

@@ -92,7 +92,7 @@ def test_constants_are_listed_and_not_judged(posterior, dtype):
     ],
 )
 def test_a_stuck_chain_fails(data, chain):
-    assert f"Chain {chain} is stuck" in findings(data)["stuck_chain"]
+    assert f"1 chain (chain {chain})" in findings(data)["stuck_chain"]
     assert mcmcdiag.check(data).verdict == "fail"
 
 
@@ -105,7 +105,7 @@ def test_a_nearly_stuck_chain_among_hundreds_fails(kind, n_draws):
     else:
         steps = np.arange(n_draws) * 3 // n_draws - 1
         draws[3] = steps if kind == "three values" else 0.6 + 1e-9 * draws[3]
-    assert "Chain 3 is stuck" in findings(labelled(x=draws))["stuck_chain"]
+    assert "1 chain (chain 3)" in findings(labelled(x=draws))["stuck_chain"]
 
 
 @pytest.mark.parametrize(("dtype", "offset", "sd"), [("f4", 2_459_000, 0.25), ("f2", 100, 0.1)])
@@ -146,7 +146,7 @@ def test_the_advised_length_is_about_right():
         advised += [int(n.replace(",", "")) for n in re.findall(r"About ([\d,]+) draws", message)]
         assert "thin" not in message
     assert len(advised) >= 17
-    assert np.median(advised) == pytest.approx(100 * 1.95 / 0.05, rel=0.3)
+    assert np.median(advised) == pytest.approx(650 / 4 * 1.95 / 0.05, rel=0.2)
 
 
 @pytest.mark.parametrize("shift", [0.8, 5])
