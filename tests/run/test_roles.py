@@ -69,7 +69,11 @@ def on_parameters(report):
             found.topic,
             found.variables,
             found.chains,
-            {name: fact for name, fact in found.facts.items() if name != "draws_needed"},
+            {
+                name: fact
+                for name, fact in found.facts.items()
+                if name not in ("draws_needed", "new_draws")
+            },
         )
         for found in report.findings
         if "role" not in found.facts

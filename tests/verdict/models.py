@@ -120,8 +120,8 @@ SMALLER_STEPS = {"target_accept": 0.95}
 FAULTS = {
     # The fit, the topic that leads its report, and its remedy's action, variables and settings.
     "funnel": (centred, "funnel", "non_centre", ["theta", "tau"], SMALLER_STEPS),
-    "funnel in a column": (centred_column, "funnel", "non_centre", ["b", "tau"], {}),
-    "funnel in steps": (random_walk, "funnel", "non_centre", ["level", "sigma"], {}),
+    "funnel in a column": (centred_column, "funnel", "non_centre", ["b", "tau"], SMALLER_STEPS),
+    "funnel in steps": (random_walk, "funnel", "non_centre", ["level", "sigma"], SMALLER_STEPS),
     "pinned offsets": (pinned_offsets, "pinned_offsets", "centre", ["z", "tau"], {}),
     "predictor": (uncentred_predictor, "ridge", "decorrelate", ["slope", "intercept"], {}),
     "sum": (two_intercepts, "ridge", "identify", ["b", "a"], {}),

@@ -146,7 +146,8 @@ def test_the_depth_limit_only_rises(used, advised):
 
 def test_the_code_keeps_the_settings_that_were_used():
     used = {"target_accept": 0.95, "max_treedepth": 12, "tuning_steps": 3000, "thin": 2}
-    assert remedy(sampled_with(models.divergent(), "cmdstanpy", **used)).code == (
+    code = remedy(sampled_with(models.divergent(), "cmdstanpy", **used)).code
+    assert " ".join(code.split()) == (
         "fit = model.sample(data, iter_sampling=2000, iter_warmup=3000, chains=4, thin=2, "
         "adapt_delta=0.99, max_treedepth=12)"
     )

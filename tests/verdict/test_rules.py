@@ -211,9 +211,15 @@ COPIES = {
     ),
     "chains in step": (
         "identical_chains",
-        lambda size: normal(1, 1000) + size * normal(2, 1000, seed=1),
+        lambda size: normal(1, 1000) + np.where(STEPS < 900, 30, size) * normal(2, 1000, seed=1),
         0.25,
         0.1,
+    ),
+    "shared random numbers": (
+        "identical_chains",
+        lambda size: size * normal(1, 4000, 8, seed=1) + normal(4, 4000, 8),
+        0.1,
+        0.9,
     ),
 }
 SEPARATION = {
