@@ -73,6 +73,14 @@ def one_low_energy(fraction, n_chains, n_draws):
     return with_statistics(labelled(x=normal(n_chains, n_draws, seed=3)), energy=energy)
 
 
+def waiting(length):
+    """Every chain waits once for 20 draws, and chain 0 for this many."""
+    draws = normal(4, 1000)
+    draws[:, 300:320] = draws[:, [300]]
+    draws[0, 300 : 300 + length] = 0.1
+    return draws
+
+
 def walkers(phi):
     return labelled(x=ar1(phi, 32, 1000)).assign_attrs(inference_library="emcee")
 
@@ -184,7 +192,8 @@ EXCURSIONS = {
         2.8,
     ),
     "a wild end": ("far_end", lambda size: normal(4, 1000) + size * (STEPS > 990), 5, 9),
-    "a wild end, beyond chance": (
+    "a wild end of one chain": ("far_end", lambda size: far_for(3, size, 997), 7.0, 40.0),
+    "a wild end, and wild visits": (
         "far_end",
         lambda size: shifted(
             size * (STEPS > 994), np.random.default_rng(0).standard_t(4, (4, 1000))
@@ -218,8 +227,8 @@ COPIES = {
     "shared random numbers": (
         "identical_chains",
         lambda size: size * normal(1, 4000, 8, seed=1) + normal(4, 4000, 8),
-        0.1,
-        0.9,
+        0.31,
+        0.38,
     ),
 }
 SEPARATION = {
@@ -242,6 +251,7 @@ STUCK = {
         50,
         62,
     ),
+    "a wait beside other waits": ("stuck_chain", waiting, 130, 190),
     "rare moves": ("stuck_chain", moving_every, 8, 13),
     "small moves": (
         "stuck_chain",
@@ -335,6 +345,13 @@ def test_explicit_limits_are_hard():
     for nudge, is_ok in ((1e-9, True), (-1e-9, False)):
         assert mcmcdiag.check(draws, max_rhat=report.worst_rhat + nudge).ok == is_ok
         assert mcmcdiag.check(draws, min_ess=report.lowest_ess - nudge).ok == is_ok
+
+
+@pytest.mark.parametrize(("size", "is_ok"), [(1.0, True), (2.0, False)])
+def test_the_backstop_allows_for_chance_in_a_few_short_chains(size, is_ok):
+    report = mcmcdiag.check(labelled(x=shifted(size, normal(4, 12))), min_ess=0)
+    assert report.worst_rhat > 1.1
+    assert report.ok == is_ok
 
 
 def test_max_divergences():
