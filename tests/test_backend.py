@@ -94,6 +94,13 @@ class TestBackend:
         with pytest.raises(TypeError):
             az.summary(posterior)
 
+    @pytest.mark.parametrize("name", ["rhat", "ess", "mcse"])
+    def test_angles_go_to_arviz(self, name, posterior):
+        def call():
+            return getattr(posterior.mu.azstats, name)(circular=True)
+
+        np.testing.assert_array_equal(*with_and_without(call))
+
     def test_errors_are_arvizs(self, posterior):
         with mcmcdiag.arviz_backend(), pytest.raises(ValueError, match="Requested method"):
             az.rhat(posterior, method="best")

@@ -35,7 +35,7 @@ def test_check_says_how_far_each_chain_got(groups):
         report = mcmcdiag.check(tree(**groups), var_names=var_names)
         assert report.verdict == "undetermined"
         assert (
-            "finished 1000, 0, 700, 900 of 1000 draws. Use mcmcdiag.trim"
+            "finished 1000, 0, 700, 900 of 1000 draws. No draw came from chain 1. Use mcmcdiag.trim"
             in report.findings[0].message
         )
 

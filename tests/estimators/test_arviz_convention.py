@@ -85,6 +85,6 @@ def test_pareto_k(seed, n_chains, n_draws):
     data = labelled(x=np.stack([draws[..., 0], np.exp(draws[..., 1]), 1 / draws[..., 2]], axis=-1))
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        theirs = data.azstats.pareto_khat().x
+        theirs = data.azstats.pareto_khat(prob=0.05).x
     with quietly():
         np.testing.assert_allclose(mcmcdiag.pareto_k(data, convention="arviz").x, theirs, rtol=1e-9)

@@ -347,7 +347,7 @@ def test_explicit_limits_are_hard():
         assert mcmcdiag.check(draws, min_ess=report.lowest_ess - nudge).ok == is_ok
 
 
-@pytest.mark.parametrize(("size", "is_ok"), [(1.0, True), (2.0, False)])
+@pytest.mark.parametrize(("size", "is_ok"), [(0.7, True), (1.1, False)])
 def test_the_backstop_allows_for_chance_in_a_few_short_chains(size, is_ok):
     report = mcmcdiag.check(labelled(x=shifted(size, normal(4, 12))), min_ess=0)
     assert report.worst_rhat > 1.1

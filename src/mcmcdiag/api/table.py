@@ -94,13 +94,15 @@ def summarised(
     more_probs: Iterable[float] = (),
     *,
     is_judged: bool,
+    warns: bool = True,
 ) -> tuple[Table, Report | None]:
     """Of draws, or as it was saved. The report is on all variables, as a saved one is."""
     diagnostic = summary_diagnostic(list(dict.fromkeys([*probabilities(probs), *more_probs])))
     try:
         with selection.open(data) as posterior:
             diagnosis = Diagnosis(diagnostic, posterior, convention)
-            diagnosis.warn()
+            if warns:
+                diagnosis.warn()
             columns, parts = diagnostic.new_dims["summary"], diagnosis.cells.values()
             whole = Table.of(posterior.cells, columns, parts, diagnosis.attrs())
             if not is_judged:

@@ -83,8 +83,8 @@ def _once_per_constant(
     return inherited(cells[distinct])[copies]
 
 
-def _rhat(sizes: Sizes, method: str) -> Estimator:
-    return rhat.METHODS[method]
+def _rhat(sizes: Sizes, method: str, circular: bool) -> Estimator | None:
+    return None if circular else rhat.METHODS[method]
 
 
 def _rhat_nested(sizes: Sizes, superchain_ids: Any, method: str) -> Estimator | None:
@@ -95,9 +95,9 @@ def _rhat_nested(sizes: Sizes, superchain_ids: Any, method: str) -> Estimator | 
     return partial(rhat.METHODS[method], rhat=partial(nested.of_series, members=members))
 
 
-def _ess(sizes: Sizes, method: str, relative: bool, prob: Any) -> Estimator | None:
-    if method == "chains" or (method == "tail" and prob is None):
-        return None  # ArviZ has no such method, and tails of its own
+def _ess(sizes: Sizes, method: str, relative: bool, prob: Any, circular: bool) -> Estimator | None:
+    if circular or method == "chains" or (method == "tail" and prob is None):
+        return None  # we have no angles; ArviZ has no such method, and tails of its own
     return _of_one_value(ess_diagnostic(method, prob, relative, "arviz"))
 
 
@@ -109,8 +109,13 @@ def _of_one_value(diagnostic: Diagnostic) -> Estimator | None:
     return None if diagnostic.new_dims else diagnostic.estimator
 
 
-def _pareto_khat(sizes: Sizes, r_eff: Any, tail: str, log_weights: bool) -> Estimator | None:
-    return pareto.heavier_tail if r_eff is None and tail == "both" and not log_weights else None
+def _pareto_khat(
+    sizes: Sizes, r_eff: Any, tail: str, log_weights: bool, prob: Any
+) -> Estimator | None:
+    if r_eff is not None or tail != "both" or log_weights:
+        return None
+    tails = sorted((prob, 1 - prob)) if np.ndim(prob) == 0 else prob
+    return partial(pareto.heavier_tail, tails=tails)
 
 
 def _mean(sizes: Sizes, round_to: Any, skipna: bool) -> Estimator | None:

@@ -1,5 +1,7 @@
 """The generalised Pareto shape of a cell's tails, by the method of Zhang and Stephens (2009)."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from mcmcdiag.engine import loops
@@ -14,20 +16,20 @@ _MIN_DRAWS_IN_ALL = 30
 _PRIOR_SHAPE, _PRIOR_WEIGHT = 0.5, 10
 
 
-def heavier_tail(draws: Draws) -> Estimate:
-    """The larger of the two tails' shapes."""
+def heavier_tail(draws: Draws, tails: Sequence[float] = (0.05, 1 - 0.05)) -> Estimate:
+    """The larger of the two tails' shapes. Their length depends on the tail ESS at `tails`."""
     reason = draws.too_few(draws.convention.min_chains_for_ess)
     if reason or draws.size < _MIN_DRAWS_IN_ALL:
         return Estimate.refused(reason or Reason.too_few_draws, (draws.n_cells,))
-    lengths = _tail_lengths(draws)
+    lengths = _tail_lengths(draws, tails)
     shapes = _fit_shape(_exceedances(draws, lengths), np.tile(lengths, 2))
     shape = np.fmax(shapes[: draws.n_cells], shapes[draws.n_cells :])
     return Estimate.unless(first_reason(draws.unusable, Reason.ties.where(np.isnan(shape))), shape)
 
 
-def _tail_lengths(draws: Draws) -> Integers:
+def _tail_lengths(draws: Draws, tails: Sequence[float]) -> Integers:
     """More draws for cells that mix slowly, by ArviZ's tail ESS, which always exists."""
-    size, tails = draws.size, (0.05, 1 - 0.05)
+    size = draws.size
     efficiency = ess.tail(draws.under(ARVIZ), tails, relative=True).value
     lengths: Floats = np.where(size * efficiency > 225, 3 * np.sqrt(size / efficiency), size / 5)
     return lengths.astype(np.int64).clip(5, size // 2)

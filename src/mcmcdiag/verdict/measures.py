@@ -23,6 +23,8 @@ from mcmcdiag.verdict.calibration.chance import CERTAIN, chance_of_slowness
 from mcmcdiag.verdict.calibration.standard import Standard
 from mcmcdiag.verdict.calibration.stillness import stuck_chains
 
+ALWAYS_LOG_ZERO = Reason.ties
+"""Stands for a cell that is minus infinity throughout, as only a derived one may be."""
 _TYPES = {Floats: np.float64, Flags: np.bool_, Integers: np.int64, Codes: np.int8}
 
 
@@ -140,7 +142,10 @@ def screen(draws: Draws, standard: Standard, columns: Sequence[Measure[Any]]) ->
         return Estimate.refused(too_few, (len(columns), draws.n_cells))
     block = Block(draws, standard)
     values = np.array([block[column] for column in columns], np.float64)
-    return Estimate.unless(block.unjudged, values)
+    is_impossible = block.has_log_zero & (block.unjudged == Reason.constant)
+    return Estimate.unless(
+        np.where(is_impossible, np.int8(ALWAYS_LOG_ZERO), block.unjudged), values
+    )
 
 
 @dataclass(frozen=True)

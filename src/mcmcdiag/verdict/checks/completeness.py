@@ -9,7 +9,7 @@ from mcmcdiag.engine.reasons import Reason
 from mcmcdiag.verdict.calibration.comparisons import ESS_PER_WALKER
 from mcmcdiag.verdict.evidence import Check, Evidence
 from mcmcdiag.verdict.findings import NONE, Finding
-from mcmcdiag.verdict.measures import fell_back, has_log_zero
+from mcmcdiag.verdict.measures import ALWAYS_LOG_ZERO, fell_back, has_log_zero
 
 _USUAL_CHAINS = 4
 """Vehtari et al. (2021)."""
@@ -49,14 +49,15 @@ def _of_the_run(evidence: Evidence) -> Iterator[Finding]:
         yield finding("undetermined" if matters else "note", "left_out", what=what, why=why)
     if evidence.skipped:
         yield finding("note", "skipped_variables", names=list(map(str, evidence.skipped)))
-    if (evidence.measures.reason[evidence.family] == Reason.constant).all():
+    if np.isin(evidence.measures.reason[evidence.family], [Reason.constant, ALWAYS_LOG_ZERO]).all():
         yield finding("undetermined", "all_constant")
 
 
 def _of_cells(evidence: Evidence) -> Iterator[Finding]:
     measures, family = evidence.measures, evidence.family
     is_derived = np.array([role == "derived" for role in evidence.roles]).repeat(evidence.sizes)
-    nonfinite = (measures.reason == Reason.nonfinite) | (measures[has_log_zero] & ~is_derived)
+    log_zero = measures[has_log_zero] | (measures.reason == ALWAYS_LOG_ZERO)
+    nonfinite = (measures.reason == Reason.nonfinite) | (log_zero & ~is_derived)
     is_padded = (evidence.finished < evidence.standard.n_draws).any()
     if not is_padded and len(cells := (family & nonfinite).nonzero()[0]):
         yield evidence.finding("undetermined", "nonfinite", cells, count=len(cells))

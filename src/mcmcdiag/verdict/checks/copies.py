@@ -50,7 +50,8 @@ def _find(evidence: Evidence) -> Iterator[Finding]:
 def _steps_shared(draws: Floats) -> float:
     """How correlated the directions of neighbouring chains' steps are, if they are throughout."""
     length = (draws.shape[-1] - 1) // _STRETCHES
-    if length < _SURE_REAL_VALUES or draws.shape[1] < 2:
+    draws = draws[(draws != draws[:, :1]).any((1, 2))]  # a fixed cycle is alike in all by design
+    if length < _SURE_REAL_VALUES or not len(draws):
         return 0
     signs = np.sign(np.diff(draws[..., : length * _STRETCHES + 1]))
     signs = signs.reshape(*draws.shape[:2], _STRETCHES, length)

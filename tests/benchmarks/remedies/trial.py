@@ -1,4 +1,4 @@
-"""Models written without sight of the rules for remedies. All data are simulated."""
+"""Models written blind to the rules, which have changed a little since. All data are simulated."""
 
 import bambi as bmb
 import jax
