@@ -220,6 +220,11 @@ def test_the_kinetic_energy_counts_the_parameters(library, offset, non_centred):
     assert found == {"z": "parameter", "tau": "parameter", "theta": "derived"}
 
 
+def test_a_zarr_stores_alphabetical_order_says_nothing(non_centred, tmp_path):
+    hmc("pymc", 9, **non_centred).to_zarr(tmp_path / "fit.zarr", consolidated=False)
+    assert set(roles(tmp_path / "fit.zarr").values()) == {"unknown"}
+
+
 def test_a_simplex_takes_one_dimension_less_than_its_cells():
     shares = np.random.default_rng(0).dirichlet([3, 3, 3], SHAPE)
     found = roles(hmc("cmdstanpy", 2, shares=shares, odds=shares[..., 0] / shares[..., 1]))

@@ -126,8 +126,9 @@ def _by_position(run: Run, variables: Variables) -> dict[Hashable, Role]:
     if not (splits := [n for n, total in enumerate(totals) if bounds[0] <= total <= bounds[1]]):
         return {}
     is_sorted = len(names) > _SORTED_BY_CHANCE and names == sorted(names, key=str)
-    is_stored = any("compressors" in variable.encoding for variable in variables.values())  # Zarr
-    is_in_order = run.sampler.library in _LIST_PARAMETERS_FIRST and not (is_sorted or is_stored)
+    is_zarr = any("compressors" in variable.encoding for variable in variables.values())
+    is_zarr |= any(file.is_dir() or file.suffix == ".zip" for file in run.files)
+    is_in_order = run.sampler.library in _LIST_PARAMETERS_FIRST and not (is_sorted or is_zarr)
     if not (is_in_order or DIMENSIONS in run.whole.attrs):
         return _given(variables, names) if splits == [len(names)] else {}
     roles = _given(variables, names[: splits[0]])
