@@ -161,7 +161,7 @@ def test_failing_cells_are_told_from_passing_ones(posterior):
     ticks = {tick.get_text(): tick.get_position()[1] for tick in overview.get_yticklabels()}
     assert 1.03 < table.r_hat.max() < 1.3
     assert max(y for _, y in passing) < ticks["1.01"] < ticks["1.03"] < failing[1] < ticks["1.3"]
-    assert keys(overview)[:3] == ["passing: 4", "failing: 1", "theta[P...ips Andover]"]
+    assert keys(overview)[:3] == ["passing: 4", "failing or blamed: 1", "theta[P...ips Andover]"]
 
 
 def test_10_000_cells_are_a_density_that_hides_no_failing_one():

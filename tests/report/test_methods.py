@@ -16,7 +16,7 @@ def test_a_pass_gives_the_run_the_estimators_and_the_results():
         "We ran 4 chains of 1,000 draws each.",
         f"mcmcdiag {mcmcdiag.__version__}, by the rank-normalised split R-hat",
         "Vehtari et al. (2021",
-        "an R-hat of 1.01 and an ESS of 400, with R-hat and ESS tested against chance",
+        "an R-hat of 1.01 and an ESS of 400. A quantity past the limit on R-hat or ESS",
         f"Over 3 scalar quantities, the largest R-hat was {report.worst_rhat:.3f}",
         f"the smallest ESS was {int(report.lowest_ess)}.",
     ):
@@ -31,7 +31,7 @@ def test_what_was_not_recorded_is_not_claimed(posterior):
 
 def test_the_samplers_settings():
     text = mcmcdiag.check(ROOT / "tests" / "data" / "stan" / "warmup").methods()
-    assert "We ran 4 chains of 250 draws each with Stan" in text
+    assert "We ran 4 chains of 250 draws each with the No-U-Turn sampler in Stan" in text
     assert "after 100 warm-up iterations, at a target acceptance rate of 0.8." in text
     thinned = mcmcdiag.check(ROOT / "tests" / "data" / "stan" / "thinned").methods()
     assert ("keeping one draw in" in text, "keeping one draw in" in thinned) == (False, True)
@@ -40,7 +40,7 @@ def test_the_samplers_settings():
 def test_hard_limits_are_not_called_calibrated(posterior):
     text = mcmcdiag.check(posterior, max_rhat=1.05, min_ess=1000).methods()
     assert "an R-hat of 1.05 and an ESS of 1,000." in text
-    assert "chance" not in text
+    assert "noise" not in text
 
 
 def test_divergences_that_were_allowed_are_still_reported():

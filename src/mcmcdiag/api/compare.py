@@ -55,7 +55,7 @@ def compare(
     selection = Selection(var_names, filter_vars, coords, group, sample_dims)
     frames, verdicts = [], {}
     for when, data in (("before", before), ("after", after)):
-        whole, report = summarised(data, selection, is_judged=True, warns=False)
+        whole, report = summarised(data, selection, is_judged=True, shown=[])
         frames.append(frame := whole.to_frame())
         if len(repeated := frame.index[frame.index.duplicated()].unique()):
             raise ValueError(f"Cells are matched by label, but {listed(repeated)} stand twice.")

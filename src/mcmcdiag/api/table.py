@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from decimal import Decimal
 
+import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
@@ -82,7 +83,9 @@ def table_of(
     points = (re.fullmatch(r"(?:mcse_)?q(\d\d?(?:\.\d+)?)", str(name)) for name in wanted or ())
     more = [float(Decimal(point[1]) / 100) for point in points if point]
     is_judged = "verdict" in (wanted or ())
-    whole, report = summarised(data, selection, probs, convention, more, is_judged=is_judged)
+    whole, report = summarised(
+        data, selection, probs, convention, more, is_judged=is_judged, shown=wanted
+    )
     return whole.showing(wanted, None if report is None else _verdicts(report, whole))
 
 
@@ -94,17 +97,17 @@ def summarised(
     more_probs: Iterable[float] = (),
     *,
     is_judged: bool,
-    warns: bool = True,
+    shown: list[str] | None = None,
 ) -> tuple[Table, Report | None]:
     """Of draws, or as it was saved. The report is on all variables, as a saved one is."""
     diagnostic = summary_diagnostic(list(dict.fromkeys([*probabilities(probs), *more_probs])))
     try:
         with selection.open(data) as posterior:
             diagnosis = Diagnosis(diagnostic, posterior, convention)
-            if warns:
-                diagnosis.warn()
             columns, parts = diagnostic.new_dims["summary"], diagnosis.cells.values()
             whole = Table.of(posterior.cells, columns, parts, diagnosis.attrs())
+            if shown is None or whole.reasons[:, np.isin(columns, shown)].any():
+                diagnosis.warn()
             if not is_judged:
                 return whole, None
             return whole, Report.of(judge(Selection().of(posterior.run, judging=True), Terms()))

@@ -66,7 +66,7 @@ def draw_overview(axes: Axes, exhibit: Exhibit) -> None:
             axes.hexbin(x[cells], y[cells], gridsize=(60, 20), extent=box, mincnt=1, **look)
         else:
             axes.plot(x[cells], y[cells], marker, color=colour, ms=5, mew=0, alpha=0.8, gid=kind)
-        keys.append((f"{kind}: {count:,}", key(marker, colour)))
+        keys.append((f"{kind}{' or blamed' * (kind == 'failing')}: {count:,}", key(marker, colour)))
     if n_unplaced := np.count_nonzero(~placed):
         keys.append((f"not estimable: {n_unplaced:,}", key("", GREY)))
     worst = exhibit.worst_cells[placed[exhibit.worst_cells]][:4]
@@ -82,5 +82,7 @@ def draw_overview(axes: Axes, exhibit: Exhibit) -> None:
     axes.set_yticks(_height(np.array(_RHAT_TICKS)), [f"{tick:g}" for tick in _RHAT_TICKS])
     axes.set(xlim=box[:2], ylim=box[2:], xlabel="ESS (the lower of bulk and tail)")
     axes.set_ylabel(standard.rhat_name)
-    axes.set_title(f"All {counted(len(x), 'cell')}", loc="left", fontsize=10)
+    axes.set_title(
+        f"All {counted(len(x), 'cell')}. Some cross a line by chance", loc="left", fontsize=10
+    )
     legend(axes, keys)

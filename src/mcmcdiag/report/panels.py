@@ -126,7 +126,7 @@ class Panels:
 
     def ranks(self, axes: Axes) -> None:
         """Each chain's share of draws below the pooled quantiles."""
-        share, width = np.r_[0, self._band.share, 1], np.pad(self._band.band, 1)
+        share, width = np.r_[0, self._band.share, 1], np.pad(self._band.band, 1).clip(max=1)
         axes.fill_between(share, -width, width, color=GREY, alpha=0.2, linewidth=0)
         for _, chains, colour in self._kinds:
             lines = np.pad(self._band.differences[chains[:4]], ((0, 0), (1, 1)))

@@ -230,6 +230,8 @@ def _about(verdict: Verdict) -> dict[str, Any]:
     return {
         "version": __version__,
         "sampler": sampler.description,
+        "interface": sampler.library if sampler.library in ("pymc", "bambi") else None,
+        "is_nuts": statistics.depth is not None or statistics.too_deep is not None,
         "warmup": sampler.warmup,
         "thin": sampler.thin,
         "target_accept": sampler.target_accept,

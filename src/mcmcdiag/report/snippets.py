@@ -14,6 +14,7 @@ from mcmcdiag.verdict.causes.cause import Cause
 from mcmcdiag.verdict.evidence import TARGETS, Evidence
 
 _WIDTH = 76
+_PLACEHOLDER = re.compile(r"\b(mean(?!\()|predictor|\w*scale|prior_dist|rising_values)\b")
 _PATTERNS = {
     "pymc": {
         "non_centre": """\
@@ -31,12 +32,12 @@ $x = pm.Normal($name, mean, scale, $shape, transform=ordered, initval=rising_val
         "add_prior": "$x = pm.Normal($name, 0, plausible_scale)",
     },
     "bambi": {
-        "non_centre": "model = bmb.Model(formula, data, noncentered=True)",
-        "centre": "model = bmb.Model(formula, data, noncentered=False)",
+        "non_centre": "model = bmb.Model(..., noncentered=True)  # with all your other arguments",
+        "centre": "model = bmb.Model(..., noncentered=False)  # with all your other arguments",
         "decorrelate": "data[predictor] -= data[predictor].mean()  # before taking its powers",
         "add_prior": """\
-priors = {$name: bmb.Prior("Normal", mu=0, sigma=plausible_scale)}
-model = bmb.Model(formula, data, priors=priors)""",
+prior = bmb.Prior("Normal", mu=0, sigma=plausible_scale)
+model.set_priors({$name: prior})""",
     },
     "numpyro": {
         "non_centre": """\
@@ -51,7 +52,7 @@ effects = numpyro.sample('effects', dist.Normal(mean, $y).expand([$size]))  # in
 prior = dist.Normal(0, scale).expand([$size])
 $x = numpyro.sample($name, dist.TransformedDistribution(prior, OrderedTransform()))""",
         "sign": "positive = numpyro.sample('positive', dist.HalfNormal(scale))  # for $cell",
-        "bound": "$x = numpyro.sample($name, dist.TruncatedDistribution(prior, $side=$edge))",
+        "bound": "$x = numpyro.sample($name, dist.TruncatedDistribution(prior_dist, $side=$edge))",
         "add_prior": "$x = numpyro.sample($name, dist.Normal(0, plausible_scale))",
     },
     "stan": {
@@ -96,8 +97,9 @@ def code_for(cause: Cause, evidence: Evidence) -> str | None:
         return f"fit = mcmcdiag.trim(fit, burn_in={cause.settings['burn_in']})"
     parts = [_edit(cause, evidence, library)] if cause.variables else []
     if cause.settings or not cause.variables:
-        lines = (_call(cause.settings, evidence, library) or "").splitlines()
-        parts += [textwrap.fill(line, _WIDTH, subsequent_indent="    ") for line in lines]
+        for line in (_call(cause.settings, evidence, library) or "").splitlines():
+            unbroken = textwrap.fill(line.replace(": ", ":\0"), _WIDTH, subsequent_indent="    ")
+            parts.append(unbroken.replace("\0", " "))
     return "\n".join(filter(None, parts)) or None
 
 
@@ -123,6 +125,8 @@ def _edit(cause: Cause, evidence: Evidence, library: str) -> str | None:
     size, (dim, *more) = facts.get("size", sizes[name]), dims[name] or [""]
     # PyMC names a dim after its variable, unless the user named it.
     named = f"dims={dim!r}" if dim and not more and dim != f"{name}_dim_0" else ""
+    if own := dict.fromkeys(_PLACEHOLDER.findall(re.sub(r"(#|//).*", "", pattern))):
+        pattern += f"\n{'//' if library == 'stan' else '#'} Put in your own {', '.join(own)}."
     return Template(pattern).substitute(
         x=x,
         y=y,

@@ -81,7 +81,11 @@ class Table:
         """Only these columns, in this order."""
         known = [*self.columns, "not_estimable", "variable", "verdict"]
         if unknown := [name for name in shown or () if name not in known]:
-            raise ValueError(f"Unknown column {listed(unknown)}. Choose from {listed(known, 40)}.")
+            hint = " Saved diagnostics have only the probs that they were saved with."
+            raise ValueError(
+                f"Unknown column {listed(unknown)}. Choose from {listed(known, 40)}."
+                + hint * any(re.match(r"(mcse_)?q\d", str(name)) for name in unknown)
+            )
         return replace(self, shown=shown and list(dict.fromkeys(shown)), verdicts=verdicts)
 
     def to_frame(self, *, rounded: bool = False) -> pd.DataFrame:

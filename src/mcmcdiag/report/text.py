@@ -57,7 +57,7 @@ def _failing(layout: Layout, table: Columns) -> list[str]:
     if not rows:
         return []
     more = [f"{counted(len(rows) - _N_ROWS, 'more variable')} in report.variables."]
-    heads, shown = ["failing", layout.rhat_name, "ESS", "cause"], rows[:_N_ROWS]
+    heads, shown = ["failing", f"max {layout.rhat_name}", "min ESS", "cause"], rows[:_N_ROWS]
     columns = zip(heads, *(row[1:] for row in shown), strict=True)
     room = _WIDTH - sum(max(map(len, column)) + 2 for column in columns)
     header = [_LABEL_HEAD if room >= len(_LABEL_HEAD) else "variable", *heads]

@@ -303,7 +303,7 @@ NOTES = {
     ),
     "unknown_roles": Topic(
         "It is not known whether {names} were sampled, and only those can be a cause.",
-        "Say which were, with parameters=, model= or --parameter.",
+        "Pass model=, or list every sampled variable with parameters= or --parameter.",
     ),
     "constant": Topic("Constant, at least up to rounding, and not judged: {cells}."),
     "arviz_convention": Topic(
