@@ -4,14 +4,16 @@ import numpy as np
 import pandas as pd
 
 from mcmcdiag.verdict.calibration import budgets
+from mcmcdiag.verdict.calibration.standard import ESS_TARGET, HEALTHY_MARGIN
 
 _MATERIAL = 0.1
 """In sd, for the mean and for the sd. It is twice the MCSE of a mean at an ESS of 400."""
 _ROUNDING = 1e-12
 """Of a mean. A cell that is constant by design can differ this much between runs."""
-_HIDDEN_ERROR = 1.4
-"""An MCSE misses part of a slow component of small weight, so it is multiplied by this. The
-benchmark's kinds "slow component" need it."""
+_ALLOWANCE = 1.25, 2
+"""An MCSE is noisy, and misses a slow component of small weight. So it is raised to that of a
+barely healthy run, by a factor within these bounds. The benchmark's "slow component" kinds need the
+upper one."""
 
 
 @np.errstate(all="ignore")
@@ -21,7 +23,9 @@ def differences(before: pd.DataFrame, after: pd.DataFrame) -> pd.DataFrame:
 
     sd = np.hypot(before["sd"], after["sd"]) / np.sqrt(2)
     material = np.maximum(_MATERIAL * sd, _ROUNDING * abs(before["mean"]))
-    limit = -_HIDDEN_ERROR * ndtri(budgets.DIFFERENCE / (4 * len(sd)))  # two sides of two tests
+    z = -ndtri(budgets.DIFFERENCE / (4 * len(sd)))  # two sides of two tests
+    ess = before["ess_bulk"].clip(upper=after["ess_bulk"]).fillna(0)
+    limit = z * ((ess / (HEALTHY_MARGIN * ESS_TARGET)) ** 0.5).clip(*_ALLOWANCE)
     changes, errors, differs = {}, {}, pd.Series(False, before.index)
     for name in ("mean", "sd"):
         changes[name] = after[name] - before[name]
