@@ -72,9 +72,9 @@ def drifting_elasticity(edit):
     month, log_price = np.arange(144) // 4, 0.3 * noise(144, seed=209)
     cycle = np.column_stack([np.sin(np.pi * month / 6), np.cos(np.pi * month / 6)])
     slope = -1.2 + 0.02 * noise(36, seed=210).cumsum()
-    truth = 2.5 + cycle @ [0.3, -0.1] + slope[month] * log_price
+    truth = 1.5 + cycle @ [0.3, -0.1] + slope[month] * log_price
     sold = np.random.default_rng(211).poisson(np.exp(truth))
-    first, drift_sd = pm.Normal("first_elasticity", -1, 1), pm.HalfNormal("drift_sd", 0.2)
+    first, drift_sd = pm.Normal("first_elasticity", -1, 1), pm.HalfNormal("drift_sd", 0.05)
     if edit:
         walk = first + drift_sd * pm.Normal("drift", shape=36).cumsum()
         elasticity = pm.Deterministic("elasticity", walk)
@@ -87,24 +87,19 @@ def drifting_elasticity(edit):
 
 
 @model(
-    Bambi("nutpie"),
-    parameters="sigma Intercept shade hill_sigma hill_ell hill_weights",
+    Bambi(),
+    parameters="kappa Intercept grazing 1|surveyor_sigma 1|surveyor",
     right="non_centre",
-    edits={"non_centre": "hill_weights hill_sigma hill_ell"},
+    edits={"non_centre": "1|surveyor 1|surveyor_sigma"},
 )
-def centred_basis_weights(edit):
-    """An approximate Gaussian process, whose fine basis functions the data do not inform."""
-    place, shade = np.linspace(-2, 2, 60), noise(60, seed=212)
-    moisture = 0.3 * np.sin(1.5 * place) + 0.4 * shade + 0.7 * noise(60, seed=213)
-    table = pd.DataFrame({"moisture": moisture, "place": place, "shade": shade})
-    smooth = f"hsgp(place, m=12, c=2, cov='Matern52', centered={not edit})"
-    scales = {
-        "sigma": bmb.Prior("HalfNormal", sigma=0.5),
-        "ell": bmb.Prior("InverseGamma", alpha=6, beta=6),
-    }
-    built = bmb.Model(f"moisture ~ shade + {smooth}", table, priors={smooth: scales})
-    built.set_alias({smooth: "hill"})
-    return built
+def cover_by_surveyor(edit):
+    """A beta regression with an effect for each surveyor, though they judge nearly alike."""
+    rng = np.random.default_rng(212)
+    surveyor, grazing = rng.integers(22, size=70), noise(70, seed=213)
+    mean = expit(-0.4 - 0.5 * grazing + 0.08 * rng.standard_normal(22)[surveyor])
+    cover = rng.beta(12 * mean, 12 * (1 - mean))
+    table = pd.DataFrame({"cover": cover, "grazing": grazing, "surveyor": surveyor})
+    return bmb.Model("cover ~ grazing + (1|surveyor)", table, family="beta", noncentered=bool(edit))
 
 
 @model(
@@ -225,17 +220,19 @@ def national_exam_items(edit):
 
 
 @model(
-    PyMC("pymc"),
-    parameters="b_0 b_ph b_coated scale",
+    PyMC(),
+    parameters="b_0 b_density b_coated scale",
     right="decorrelate",
-    edits={"decorrelate": "b_0 b_ph"},
+    edits={"decorrelate": "b_0 b_density"},
 )
 def corrosion_lifetimes(edit):
-    """Censored log-logistic lifetimes, in water whose acidity hardly varies."""
-    ph, coated = 8.1 + 0.03 * noise(50, seed=228), np.arange(50) % 2
-    log_life = 2 + 6 * (ph - 8.1) + 0.5 * coated + np.random.default_rng(229).logistic(0, 0.25, 50)
+    """Censored log-logistic lifetimes, in sea water whose density hardly varies."""
+    density, coated = 1025 + 0.7 * noise(50, seed=228), np.arange(50) % 2
+    truth = 2 - 0.25 * (density - 1025) + 0.5 * coated
+    log_life = np.random.default_rng(229).logistic(truth, 0.25)
+    x = density - density.mean() * bool(edit)
     b_coated, scale = pm.Normal("b_coated", 0, 2), pm.HalfNormal("scale", 1)
-    line = pm.Normal("b_0", 0, 100) + pm.Normal("b_ph", 0, 20) * (ph - ph.mean() * bool(edit))
+    line = pm.Normal("b_0", 0, 1000) + pm.Normal("b_density", 0, 2) * x
     location = line + b_coated * coated
     pm.Deterministic("median_life", np.exp(location))
     pm.Deterministic("time_ratio", np.exp(b_coated))
@@ -293,7 +290,7 @@ def two_smooths(edit):
 
 
 @model(
-    Bambi(),
+    Bambi("nutpie"),
     parameters="sigma Intercept bedrooms other_rooms rooms garden",
     right="identify add_prior",
     edits={
@@ -415,7 +412,7 @@ def flat_length_scale(edit):
 
 
 @model(
-    PyMC(),
+    PyMC("pymc"),
     parameters="placebo top ed50 hill sigma",
     right="target_accept",
     edits={"add_prior": "top ed50 hill"},
@@ -423,11 +420,11 @@ def flat_length_scale(edit):
 )
 def sigmoid_dose_response(edit):
     """The doses stop short of the plateau, which bends the posterior."""
-    dose = np.repeat([1.0, 3, 10, 30, 100], 6)
-    y = 2 + 10 * dose / (dose + 40) + 1.2 * noise(30, seed=241)
+    dose = np.repeat([1.0, 3, 10, 30, 100], 3)
+    y = 2 + 10 * dose / (dose + 40) + 1.2 * noise(15, seed=241)
     width = 0.3 if edit else 1
     top, ed50 = pm.LogNormal("top", 2.3, width), pm.LogNormal("ed50", 3.5, 1.5 * width)
-    hill = pm.LogNormal("hill", 0, 0.5 * width)
+    hill = pm.LogNormal("hill", 0, 0.7 * width)
     pm.Deterministic("ed90", ed50 * 9 ** (1 / hill))
     response = pm.Normal("placebo", 0, 5) + top / (1 + (ed50 / dose) ** hill)
     pm.Normal("y", pm.Deterministic("response", response), pm.HalfNormal("sigma", 3), observed=y)

@@ -1,3 +1,8 @@
+functions {
+  vector between_arms(vector drug_effect, array[,] int drug) {
+    return append_row(0, drug_effect)[drug[2]] - append_row(0, drug_effect)[drug[1]];
+  }
+}
 data {
   int S, D;
   array[2, S] int drug, events;
@@ -8,16 +13,14 @@ parameters {
   vector[S] baseline;
   vector[D - 1] drug_effect;
   real<lower=0> tau;
-  vector<offset=(non_centre ? append_row(0, drug_effect)[drug[2]] - append_row(0, drug_effect)[drug[1]]
-                            : zeros_vector(S)),
+  vector<offset=(non_centre ? between_arms(drug_effect, drug) : zeros_vector(S)),
          multiplier=(non_centre ? tau : 1)>[S] contrast;
 }
 model {
-  vector[D] effect = append_row(0, drug_effect);
   baseline ~ normal(0, 3);
   drug_effect ~ normal(0, 2);
   tau ~ normal(0, 0.5);
-  contrast ~ normal(effect[drug[2]] - effect[drug[1]], tau);
+  contrast ~ normal(between_arms(drug_effect, drug), tau);
   events[1] ~ binomial_logit(patients, baseline);
   events[2] ~ binomial_logit(patients, baseline + contrast);
 }
