@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import mcmcdiag
-from tests.simulate import ar1, normal
+from tests.simulate import ar1, labelled, normal
 from tests.verdict import models
 from tests.verdict.models import ALWAYS, EDITS, FAULTS, SHAPE, changed, sampled_with
 from tests.verdict.runs import at_random
@@ -35,6 +35,14 @@ def test_each_fault_gets_its_remedy(fault):
 
 def test_a_funnel_in_a_matrix_names_its_column():
     assert "Non-centre b[:, slope]" in remedy(models.centred_column()).text
+
+
+def test_a_funnel_about_the_level_above():
+    scale, district = np.exp(ar1(0.98, 4, 1000)), 30 * normal(4, 1000, 10, seed=1)
+    school = district.repeat(4, -1) + scale[..., None] * normal(4, 1000, 40, seed=2)
+    data = labelled(sd=scale, district=district).assign(school=(("chain", "draw", "k"), school))
+    remedy = mcmcdiag.check(data).remedy
+    assert (remedy.action, remedy.variables) == ("non_centre", ["school", "sd"])
 
 
 def test_a_random_walk_is_built_from_its_steps():

@@ -17,6 +17,8 @@ _SLOPES = 0.3, 1.4
 flatten it."""
 SMALL = 8
 """Variables with fewer cells hold scales and coefficients."""
+_MEANS_TRIED = 48
+"""Cells of smaller variables. By chance they explain a twentieth of the variance of 1,000 draws."""
 _N_VECTORS, _CELLS_A_VECTOR, _DRAWS_USED = 24, 64, 1000
 
 
@@ -74,9 +76,9 @@ def forms_of(evidence: Evidence, vector: Vector, every: slice = slice(None)) -> 
     forms = {"plain": values}
     if len(values) > 5:
         forms |= {"steps": np.diff(values, axis=0), "bends": np.diff(values, 2, axis=0)}
-    if len(values) > SMALL:  # effects whose means differ, as by a predictor of their group
-        cells = evidence.sampled[0][:SMALL]
-        cells = cells[evidence.sizes[evidence.cells.owners(cells)] < SMALL]
+    if len(values) > SMALL:  # effects whose means differ, by a predictor or by a level above them
+        cells = evidence.sampled[0][:_MEANS_TRIED]
+        cells = cells[evidence.sizes[evidence.cells.owners(cells)] < max(SMALL, vector.size * 0.6)]
         forms["residuals"] = residuals(values, flat(evidence, cells)[:, every])
     return forms
 

@@ -1,4 +1,4 @@
-"""Models written blind to the rules, after these were fixed. All data are simulated."""
+"""Models written blind to the rules. One of them then led to a change. All data are simulated."""
 
 from itertools import combinations
 
