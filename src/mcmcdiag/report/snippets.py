@@ -14,20 +14,26 @@ from mcmcdiag.verdict.causes.cause import Cause
 from mcmcdiag.verdict.evidence import TARGETS, Evidence
 
 _WIDTH = 76
-_PLACEHOLDER = re.compile(r"\b(mean(?!\()|predictor|\w*scale|prior_dist|rising_values)\b")
+_PLACEHOLDER = re.compile(
+    r"\b(prior_(?:mean|scale|dist)|(?:plausible|local|global)_scale|predictor|rising_values"
+    r"|cholesky|column)\b"
+)
+_POWER_OF_ONE = 0.75
+"""A lower slope may be that of a variance, or of an sd whose effects the data also hold."""
 _PATTERNS = {
     "pymc": {
         "non_centre": """\
 ${x}_offset = pm.Normal($offset_name, 0, 1, $shape)
-$x = pm.Deterministic($name, mean + $scaled$dims)""",
-        "centre": "effects = pm.Normal('effects', mean, $y, $shape)  # in place of $x",
+$x = pm.Deterministic($name, prior_mean + $scaled$dims)""",
+        "centre": "effects = pm.Normal('effects', prior_mean, $y, $shape)  # in place of $x",
         "decorrelate": "predictor = predictor - $shift  # the one that $x multiplies",
-        "identify": "$x = pm.ZeroSumNormal($name, sigma=scale, $shape)",
+        "identify": "$x = pm.ZeroSumNormal($name, sigma=prior_scale, $shape)",
         "fix": "$x = $anchor  # no longer sampled",
         "labels": """\
 ordered = pm.distributions.transforms.ordered
-$x = pm.Normal($name, mean, scale, $shape, transform=ordered, initval=rising_values)""",
-        "sign": "positive = pm.HalfNormal('positive', scale)  # in place of $cell",
+$x = pm.Normal($name, prior_mean, prior_scale, $shape,
+    transform=ordered, initval=rising_values)""",
+        "sign": "positive = pm.HalfNormal('positive', prior_scale)  # in place of $cell",
         "bound": "$x = pm.Truncated($name, prior_dist, $side=$edge)",
         "add_prior": "$x = pm.Normal($name, 0, plausible_scale)",
     },
@@ -42,27 +48,27 @@ model.set_priors({$name: prior})""",
     "numpyro": {
         "non_centre": """\
 ${x}_offset = numpyro.sample($offset_name, dist.Normal().expand([$size]))
-$x = numpyro.deterministic($name, mean + $scaled)""",
+$x = numpyro.deterministic($name, prior_mean + $scaled)""",
         "centre": """\
-effects = numpyro.sample('effects', dist.Normal(mean, $y).expand([$size]))  # in place of $x""",
+effects = numpyro.sample('effects', dist.Normal(prior_mean, $y).expand([$size]))  # for $x""",
         "decorrelate": "predictor = predictor - $shift  # the one that $x multiplies",
-        "identify": "$x = numpyro.sample($name, dist.ZeroSumNormal(scale, ($size,)))",
+        "identify": "$x = numpyro.sample($name, dist.ZeroSumNormal(prior_scale, ($size,)))",
         "fix": "$x = $anchor  # no longer sampled",
         "labels": """\
-prior = dist.Normal(0, scale).expand([$size])
+prior = dist.Normal(0, prior_scale).expand([$size])
 $x = numpyro.sample($name, dist.TransformedDistribution(prior, OrderedTransform()))""",
-        "sign": "positive = numpyro.sample('positive', dist.HalfNormal(scale))  # for $cell",
+        "sign": "positive = numpyro.sample('positive', dist.HalfNormal(prior_scale))  # for $cell",
         "bound": "$x = numpyro.sample($name, dist.TruncatedDistribution(prior_dist, $side=$edge))",
         "add_prior": "$x = numpyro.sample($name, dist.Normal(0, plausible_scale))",
     },
     "stan": {
         "non_centre": """\
 parameters { vector[$size] ${x}_offset; }
-transformed parameters { vector[$size] $x = mean + $scaled; }
+transformed parameters { vector[$size] $x = prior_mean + $scaled; }
 model { ${x}_offset ~ std_normal(); }""",
         "centre": """\
 parameters { vector[$size] effects; }  // in place of $x
-model { effects ~ normal(mean, $y); }""",
+model { effects ~ normal(prior_mean, $y); }""",
         "decorrelate": """\
 transformed data { vector[N] centred = predictor - $shift; }  // the one that $x multiplies""",
         "identify": "parameters { sum_to_zero_vector[$size] $x; }",
@@ -125,7 +131,8 @@ def _edit(cause: Cause, evidence: Evidence, library: str) -> str | None:
     size, (dim, *more) = facts.get("size", sizes[name]), dims[name] or [""]
     # PyMC names a dim after its variable, unless the user named it.
     named = f"dims={dim!r}" if dim and not more and dim != f"{name}_dim_0" else ""
-    if own := dict.fromkeys(_PLACEHOLDER.findall(re.sub(r"(#|//).*", "", pattern))):
+    scaled = _scaled(f"{x}_offset", y, facts, library)
+    if own := dict.fromkeys(_PLACEHOLDER.findall(pattern.replace("$scaled", scaled))):
         pattern += f"\n{'//' if library == 'stan' else '#'} Put in your own {', '.join(own)}."
     return Template(pattern).substitute(
         x=x,
@@ -136,7 +143,7 @@ def _edit(cause: Cause, evidence: Evidence, library: str) -> str | None:
         size=size,
         shape=named or f"shape={size}",
         dims=named and f", {named}",
-        scaled=_scaled(f"{x}_offset", y, facts, library),
+        scaled=scaled,
         shift=f"{facts.get('shift', 0):.4g}",
         anchor=int(facts.get("is_log", 0)),
         side=sides[facts.get("side") == "above"],
@@ -150,10 +157,14 @@ def _scaled(offsets: str, scale: str, facts: dict[str, Any], library: str) -> st
     scale += "[column]" * ("[" in facts.get("scale", ""))
     sd = f"{exp}({scale})" if kind.startswith("log") else scale
     sd += f"{power}-0.5" * kind.endswith("precision")
+    if 0 < facts.get("slope", 1) < _POWER_OF_ONE:
+        sd = "prior_scale"
+    each = ".*" if library == "stan" else "*"
     forms = {
+        "sizes": f"{sd} * local_scale {each} {offsets}",
         "steps": f"{cumsum}({sd} * {offsets})",
         "bends": f"{sd} * (cholesky {'*' if library == 'stan' else '@'} {offsets})",
-        "local": f"global_scale * {sd} {'.*' if library == 'stan' else '*'} {offsets}",
+        "local": f"global_scale * {sd} {each} {offsets}",
     }
     return forms.get(facts.get("form", ""), f"{sd} * {offsets}")
 

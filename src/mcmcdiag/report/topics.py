@@ -302,7 +302,7 @@ NOTES = {
         ),
     ),
     "unknown_roles": Topic(
-        "It is not known whether {names} were sampled, and only those can be a cause.",
+        "It is not known whether the sampler drew {names}, and only what it drew can be a cause.",
         "Pass model=, or list every sampled variable with parameters= or --parameter.",
     ),
     "constant": Topic("Constant, at least up to rounding, and not judged: {cells}."),
