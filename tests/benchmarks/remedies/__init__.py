@@ -19,7 +19,7 @@ def library(model):
 
 
 def tally(outcomes):
-    return ", ".join(f"{outcomes.count(one)} {one}" for one in loop.OUTCOMES)
+    return ", ".join(f"{outcomes.count(one)} {one}" for one in loop.OUTCOMES if one in outcomes)
 
 
 def row(*cells):

@@ -6,11 +6,12 @@ import mcmcdiag
 from tests.benchmarks.remedies import fits
 from tests.benchmarks.remedies.models import SETTINGS_ACTIONS
 
-CURED, NOT_CURED, NONE, WRONG = OUTCOMES = (
+CURED, NOT_CURED, NONE, WRONG, PASSED = OUTCOMES = (
     "cured",
     "right but not cured",
     "no remedy",
     "wrong remedy",
+    "passed unchanged",
 )
 
 
@@ -40,9 +41,9 @@ def follow(model, form):
     def check(edit, settings):
         return mcmcdiag.check(getattr(fits.fit(model, edit, settings), form))
 
-    remedy = check(None, model.settings).remedy
-    if remedy is None:
-        return Trial("", NONE)
+    report = check(None, model.settings)
+    if (remedy := report.remedy) is None:
+        return Trial("", PASSED if report.ok else NONE)
     steps = described(remedy)
     edit = None if remedy.action in SETTINGS_ACTIONS else remedy.action
     if edit and not model.allows(edit, remedy.variables):
