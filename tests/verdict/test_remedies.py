@@ -37,6 +37,20 @@ def test_a_funnel_in_a_matrix_names_its_column():
     assert "Non-centre b[:, slope]" in remedy(models.centred_column()).text
 
 
+def test_a_fast_cell_is_on_no_ridge():
+    along, across = ar1(0.98, 4, 1000), normal(4, 1000, seed=1)
+    data = labelled(a=along, b=0.01 * across - along, total=500 * across + normal(4, 1000, seed=2))
+    remedy = mcmcdiag.check(data).remedy
+    assert (remedy.action, sorted(remedy.variables)) == ("identify", ["a", "b"])
+
+
+@pytest.mark.parametrize(("slope", "action"), [(-20, "identify"), (-40, "decorrelate")])
+def test_a_steep_pair_is_an_intercept_whatever_the_fitted_values_do(slope, action):
+    along, across = ar1(0.98, 4, 1000), normal(4, 1000, seed=1)
+    data = labelled(a=0.1 * across + slope * along, b=along, fitted=normal(4, 1000, 20, seed=2))
+    assert mcmcdiag.check(data, parameters=["a", "b"]).remedy.action == action
+
+
 def test_a_funnel_about_the_level_above():
     scale, district = np.exp(ar1(0.98, 4, 1000)), 30 * normal(4, 1000, 10, seed=1)
     school = district.repeat(4, -1) + scale[..., None] * normal(4, 1000, 40, seed=2)

@@ -78,6 +78,7 @@ def _facts(finding: Finding, evidence: Evidence) -> dict[str, Any]:
         facts["cell"] = labels[0]
         facts["cells"] = f"{counted(len(cells), 'cell')} ({some_of(labels, len(cells))})"
     if "offset" in own:
+        facts["is_pair"] = abs(own["correlation"]) > 0.9  # else the others make the combination
         facts["times"] = f"{'-' if own['slope'] < 0 else '+'} {abs(own['slope']):.4g}"
     if lengths := own.get("finished"):
         facts["lengths"] = first_few(lengths if len(lengths) <= 8 else sorted(lengths), 8)

@@ -18,15 +18,15 @@ _PLACEHOLDER = re.compile(
     r"\b(prior_(?:mean|scale|dist)|(?:plausible|local|global)_scale|predictor|rising_values"
     r"|cholesky|column)\b"
 )
-_POWER_OF_ONE = 0.75
-"""A lower slope may be that of a variance, or of an sd whose effects the data also hold."""
+_NEAR_ONE = 0.25
+"""A slope further from 1 may be a variance's, a power's, or an sd's that the data flatten."""
 _PATTERNS = {
     "pymc": {
         "non_centre": """\
 ${x}_offset = pm.Normal($offset_name, 0, 1, $shape)
 $x = pm.Deterministic($name, prior_mean + $scaled$dims)""",
         "centre": "effects = pm.Normal('effects', prior_mean, $y, $shape)  # in place of $x",
-        "decorrelate": "predictor = predictor - $shift  # the one that $x multiplies",
+        "decorrelate": "predictor = predictor $shift  # the one that $x multiplies",
         "identify": "$x = pm.ZeroSumNormal($name, sigma=prior_scale, $shape)",
         "fix": "$x = $anchor  # no longer sampled",
         "labels": """\
@@ -51,7 +51,7 @@ ${x}_offset = numpyro.sample($offset_name, dist.Normal().expand([$size]))
 $x = numpyro.deterministic($name, prior_mean + $scaled)""",
         "centre": """\
 effects = numpyro.sample('effects', dist.Normal(prior_mean, $y).expand([$size]))  # for $x""",
-        "decorrelate": "predictor = predictor - $shift  # the one that $x multiplies",
+        "decorrelate": "predictor = predictor $shift  # the one that $x multiplies",
         "identify": "$x = numpyro.sample($name, dist.ZeroSumNormal(prior_scale, ($size,)))",
         "fix": "$x = $anchor  # no longer sampled",
         "labels": """\
@@ -70,7 +70,7 @@ model { ${x}_offset ~ std_normal(); }""",
 parameters { vector[$size] effects; }  // in place of $x
 model { effects ~ normal(prior_mean, $y); }""",
         "decorrelate": """\
-transformed data { vector[N] centred = predictor - $shift; }  // the one that $x multiplies""",
+transformed data { vector[N] centred = predictor $shift; }  // the one that $x multiplies""",
         "identify": "parameters { sum_to_zero_vector[$size] $x; }",
         "fix": "transformed data { real $x = $anchor; }  // no longer sampled",
         "labels": "parameters { ordered[$size] $x; }",
@@ -131,7 +131,7 @@ def _edit(cause: Cause, evidence: Evidence, library: str) -> str | None:
     size, (dim, *more) = facts.get("size", sizes[name]), dims[name] or [""]
     # PyMC names a dim after its variable, unless the user named it.
     named = f"dims={dim!r}" if dim and not more and dim != f"{name}_dim_0" else ""
-    scaled = _scaled(f"{x}_offset", y, facts, library)
+    scaled, shift = _scaled(f"{x}_offset", y, facts, library), facts.get("shift", 0)
     if own := dict.fromkeys(_PLACEHOLDER.findall(pattern.replace("$scaled", scaled))):
         pattern += f"\n{'//' if library == 'stan' else '#'} Put in your own {', '.join(own)}."
     return Template(pattern).substitute(
@@ -144,7 +144,7 @@ def _edit(cause: Cause, evidence: Evidence, library: str) -> str | None:
         shape=named or f"shape={size}",
         dims=named and f", {named}",
         scaled=scaled,
-        shift=f"{facts.get('shift', 0):.4g}",
+        shift=f"{'+' if shift < 0 else '-'} {abs(shift):.4g}",
         anchor=int(facts.get("is_log", 0)),
         side=sides[facts.get("side") == "above"],
         edge=facts.get("edge"),
@@ -157,16 +157,16 @@ def _scaled(offsets: str, scale: str, facts: dict[str, Any], library: str) -> st
     scale += "[column]" * ("[" in facts.get("scale", ""))
     sd = f"{exp}({scale})" if kind.startswith("log") else scale
     sd += f"{power}-0.5" * kind.endswith("precision")
-    if 0 < facts.get("slope", 1) < _POWER_OF_ONE:
-        sd = "prior_scale"
-    each = ".*" if library == "stan" else "*"
+    each, form = ".*" if library == "stan" else "*", facts.get("form", "")
+    if (slope := facts.get("slope", 1)) > 0 and abs(slope - 1) > _NEAR_ONE:
+        sd, form = "prior_scale", form.replace("sizes", "plain")
     forms = {
         "sizes": f"{sd} * local_scale {each} {offsets}",
         "steps": f"{cumsum}({sd} * {offsets})",
         "bends": f"{sd} * (cholesky {'*' if library == 'stan' else '@'} {offsets})",
         "local": f"global_scale * {sd} {each} {offsets}",
     }
-    return forms.get(facts.get("form", ""), f"{sd} * {offsets}")
+    return forms.get(form, f"{sd} * {offsets}")
 
 
 def _call(changes: dict[str, float], evidence: Evidence, library: str) -> str | None:

@@ -74,7 +74,7 @@ CAUSES = {
     "ridge": Topic(
         (
             "There is a ridge: {cells} move only together",
-            "{is_log:!}, with {leader} near {offset:.3g} {times} * {partner}",
+            "{is_log:!}{is_pair:?}, with {leader} near {offset:.3g} {times} * {partner}",
             "{is_log:?}, with {leader} in proportion to {partner} to the power {slope:.2g}",
             ".",
         ),

@@ -21,6 +21,8 @@ _DRAWS_PER_CELL = 20
 _FASTER = 3
 """Across a ridge, the chains mix at least this much faster than along it. What is left of a
 function of slow cells, or of two unrelated random walks, is as slow as they are."""
+_AS_SLOW = 10
+"""Cells on one ridge move at one pace. Estimates of a low ESS differ, but not by this factor."""
 _ONE_LINE = 0.1
 """Cells lie on one line if their misfit is under this, which is a correlation of 0.95."""
 _EQUAL = 0.15
@@ -28,6 +30,9 @@ _EQUAL = 0.15
 _MOVES_ALONG = 0.4
 """A derived quantity moves along the ridge if it is this correlated with it. Fitted values at the
 ends of an evenly spaced predictor have 0.87, and have none if the ridge leaves them unchanged."""
+_FAR_PREDICTOR = 30
+"""A pair with a steeper slope is taken for an intercept and a coefficient, as chains may crawl too
+little to move the fitted values. Sampling its combination would cure a free direction too."""
 _WASTEFUL = 0.2
 """The share of draws at the depth limit, above which even a passing fit is worth a change."""
 
@@ -57,7 +62,8 @@ def find(case: Case) -> Cause | None:
     cells, speed = evidence.sampled[0], evidence.measures[ess_bulk]
     slowest = cells[np.argsort(speed[cells], kind="stable")]
     cells = np.array(list(dict.fromkeys([*evidence.suspects[0], *slowest[:N_SUSPECTS]])), np.int64)
-    cells = cells[evidence.moving[cells]][:N_SUSPECTS]
+    cells = cells[evidence.moving[cells]]
+    cells = cells[speed[cells] < _AS_SLOW * speed[cells].min(initial=np.inf)][:N_SUSPECTS]
     if len(cells) < 2 or evidence.standard.size < _DRAWS_PER_CELL * len(cells):
         return None
     draws = evidence.draws(cells)
@@ -122,7 +128,8 @@ def _cause(case: Case, ridge: _Ridge, *, is_curved: bool) -> Cause:
     correlation = float(correlations(values[0], values[partner]))
     weights = np.linalg.lstsq((values[1:].T - values[1:].mean(-1)), values[0] - values[0].mean())[0]
     is_equal = abs(abs(slope / correlation) - 1) < _EQUAL or abs(abs(weights).max() - 1) < _EQUAL
-    is_free = is_equal or _leaves_predictions(case, values[0])
+    is_intercept = len(cells) == 2 and not is_curved and abs(slope) > _FAR_PREDICTOR
+    is_free = is_equal or (not is_intercept and _leaves_predictions(case, values[0]))
     facts: dict[str, Any] = {
         "count": len(cells),
         "cells": evidence.cells.labels(cells),
