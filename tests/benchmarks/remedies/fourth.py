@@ -110,12 +110,14 @@ def trend_with_bends(edit):
     time, off = day / 42 - 1, (day % 7 > 4) - 2 / 7
     y = 3 + 0.8 * time - 0.5 * off + 0.4 * noise(84, seed=410)
     hinges = np.maximum(time[:, None] - np.linspace(-0.8, 0.8, 12), 0)
-    bend_sd = numpyro.sample("bend_sd", dist.HalfNormal(0.2))
+    line = np.vander(time, 2)
+    hinges -= line @ np.linalg.lstsq(line, hinges)[0]  # so that bends do not compete with the line
+    bend_sd = numpyro.sample("bend_sd", dist.HalfNormal(0.15))
     bend = latent("bend", jnp.zeros(12), bend_sd, centred=not edit)
     start = numpyro.sample("start", dist.Normal(0, 5))
     growth = numpyro.sample("growth", dist.Normal(0, 2))
     trend = numpyro.deterministic("trend", start + growth * time + hinges @ bend)
-    numpyro.deterministic("final_growth", growth + bend.sum())
+    numpyro.deterministic("change_in_growth", bend.sum())
     fitted = trend + numpyro.sample("weekend", dist.Normal()) * off
     numpyro.sample("y", dist.Normal(fitted, numpyro.sample("sigma", dist.HalfNormal(1))), obs=y)
 
@@ -154,7 +156,7 @@ def churn_by_plan(edit):
 
 
 @model(
-    NumPyro(statistics=True),
+    PyMC(),
     parameters="base gradient relief z",
     right="centre",
     edits={"centre": "z relief"},
@@ -164,15 +166,13 @@ def levelled_terrain(edit):
     place = rng(415).uniform(-1, 1, (36, 2))
     root = np.linalg.cholesky(np.exp(-np.linalg.norm(place - place[:, None], axis=2) / 0.4))
     y = 1 + 0.5 * place[:, 0] + root @ noise(36, seed=416) + 0.015 * noise(36, seed=417)
-    plane = numpyro.sample("base", dist.Normal(0, 5))
-    plane += numpyro.sample("gradient", dist.Normal(0, 2)) * place[:, 0]
-    factor = numpyro.sample("relief", dist.HalfNormal(2)) * root
+    plane = pm.Normal("base", 0, 5) + pm.Normal("gradient", 0, 2) * place[:, 0]
+    factor = pm.HalfNormal("relief", 2) * root
     if edit:
-        height = numpyro.sample("height", dist.MultivariateNormal(plane, scale_tril=factor))
+        height = pm.MvNormal("height", plane, chol=factor)
     else:
-        z = numpyro.sample("z", dist.Normal().expand([36]))
-        height = numpyro.deterministic("height", plane + factor @ z)
-    numpyro.sample("y", dist.Normal(height, 0.015), obs=y)
+        height = pm.Deterministic("height", plane + factor @ pm.Normal("z", shape=36))
+    pm.Normal("y", height, 0.015, observed=y)
 
 
 @model(
@@ -200,17 +200,16 @@ def highest_tides(edit):
     edits={"decorrelate": "intercept ph_effect"},
 )
 def stay_by_blood_ph(edit):
-    """Negative binomial lengths of stay. Blood is always near pH 7.4."""
-    ph, lactate, age = 7.38 + 0.04 * noise(90, seed=420), *noise(2, 90, seed=421)
+    """Nights in hospital after planned surgery. Blood is always near pH 7.4."""
+    ph, lactate, age = 7.4 + 0.012 * noise(40, seed=420), *noise(2, 40, seed=421)
     mean = np.exp(1.8 - 5 * (ph - 7.4) + 0.3 * lactate + 0.2 * age)
-    nights = rng(422).negative_binomial(5, 5 / (5 + mean))
-    line = numpyro.sample("intercept", dist.Normal(0, 100))
-    line += numpyro.sample("ph_effect", dist.Normal(0, 20)) * (ph - 7.38 * bool(edit))
+    nights = rng(422).poisson(mean)
+    line = numpyro.sample("intercept", dist.Normal(0, 200))
+    line += numpyro.sample("ph_effect", dist.Normal(0, 20)) * (ph - 7.4 * bool(edit))
     line += numpyro.sample("lactate_effect", dist.Normal()) * lactate
     line += numpyro.sample("age_effect", dist.Normal()) * age
-    stay = dist.NegativeBinomialLogits(5, line - np.log(5))
-    numpyro.deterministic("expected", stay.mean)
-    numpyro.sample("nights", stay, obs=nights)
+    expected = numpyro.deterministic("expected", jnp.exp(line))
+    numpyro.sample("nights", dist.Poisson(expected), obs=nights)
 
 
 @model(
@@ -238,8 +237,8 @@ def towns_on_the_coast(edit):
 )
 def travel_modes(edit):
     """A conditional logit with a constant for every mode, where only differences count."""
-    fare, time = noise(2, 40, 4, seed=426)
-    trips = rng(427).multinomial(60, softmax([0, 0.6, -0.4, 0.2] - 0.7 * fare - 0.4 * time, axis=1))
+    fare, time = noise(2, 10, 4, seed=426)
+    trips = rng(427).multinomial(240, softmax([0, 0.6, -0.4, 0.2] - 0.7 * fare - 0.4 * time, 1))
     if edit == "identify":
         appeal = numpyro.sample("appeal", dist.ZeroSumNormal(50, (4,)))
     else:
@@ -249,7 +248,7 @@ def travel_modes(edit):
     numpyro.deterministic("value_of_time", time_effect / fare_effect)
     utility = appeal + fare_effect * fare + time_effect * time
     numpyro.deterministic("share", jax.nn.softmax(utility).mean(axis=0))
-    numpyro.sample("trips", dist.Multinomial(60, logits=utility), obs=trips)
+    numpyro.sample("trips", dist.Multinomial(240, logits=utility), obs=trips)
 
 
 @model(
@@ -326,12 +325,12 @@ def no_excess_zeros(edit):
 )
 def sparse_side_effects(edit):
     """A regularised horseshoe that is already on offsets, and still needs small steps."""
-    drugs = noise(100, 10, seed=436)
-    y = coin_flips(-0.5 + 1.3 * drugs[:, 0] - drugs[:, 1])
-    scale = numpyro.sample("global_scale", dist.HalfNormal(0.3))
+    drugs = noise(250, 10, seed=436)
+    y = coin_flips(-0.5 + 0.9 * drugs[:, 0] - 0.5 * drugs[:, 1])
+    scale = numpyro.sample("global_scale", dist.HalfCauchy(0.3))
     scale *= numpyro.sample("local_scale", dist.HalfCauchy(1).expand([10]))
     z = numpyro.sample("z", dist.Normal().expand([10]))
-    effect = numpyro.deterministic("effect", z * scale / jnp.sqrt(1 + (scale / 2) ** 2))
+    effect = numpyro.deterministic("effect", z * scale / jnp.sqrt(1 + (scale / 5) ** 2))
     numpyro.deterministic("odds_ratio", jnp.exp(effect))
     line = numpyro.sample("intercept", dist.Normal(0, 2)) + drugs @ effect
     numpyro.sample("y", dist.Bernoulli(logits=line), obs=y)
