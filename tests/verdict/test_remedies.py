@@ -37,6 +37,21 @@ def test_a_funnel_in_a_matrix_names_its_column():
     assert "Non-centre b[:, slope]" in remedy(models.centred_column()).text
 
 
+@pytest.mark.parametrize(("edge", "action"), [(-745, "add_prior"), (-500, "bound")])
+def test_an_edge_where_exp_underflows_is_no_wall(edge, action):
+    rng = np.random.default_rng(0)
+    draws = edge + 400 * rng.beta(1, 2, (4, 1000))
+    data = models.fit({"logit": draws}, diverging=rng.random((4, 1000)) < 0.6)
+    assert mcmcdiag.check(data).remedy.action == action
+
+
+@pytest.mark.parametrize(("noise", "is_ridge"), [(0.3, False), (0.03, True)])
+def test_a_combination_of_three_must_be_very_thin(noise, is_ridge):
+    b, c = ar1(0.98, 4, 1000), ar1(0.98, 4, 1000, seed=1)
+    data = labelled(a=3 * b + 2 * c + noise * normal(4, 1000, seed=2) * b.std(), b=b, c=c)
+    assert (mcmcdiag.check(data).findings[0].topic == "ridge") == is_ridge
+
+
 def test_a_fast_cell_is_on_no_ridge():
     along, across = ar1(0.98, 4, 1000), normal(4, 1000, seed=1)
     data = labelled(a=along, b=0.01 * across - along, total=500 * across + normal(4, 1000, seed=2))

@@ -68,6 +68,12 @@ class Case:
             return self.evidence.of_kept_draws(-statistics.energy[..., 0])
         return self.evidence.of_kept_draws(statistics.log_density)
 
+    @cached_property
+    def share_too_deep(self) -> float:
+        """Of the trajectories, those that the depth limit cut short."""
+        too_deep = self.evidence.statistics.too_deep
+        return 0 if too_deep is None else float(too_deep.mean())
+
     def finding(
         self, topic: str, cells: Integers = NONE, chains: Integers = NONE, /, **facts: Any
     ) -> Finding:

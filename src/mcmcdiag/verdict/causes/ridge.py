@@ -14,6 +14,9 @@ from mcmcdiag.verdict.measures import ess_bulk
 _THIN = 0.02
 """The share of a cell's variance that the others leave. A sampler that scales each cell alone needs
 about 1 / sqrt(this) times the steps."""
+_VERY_THIN = 0.001
+"""The same share, where no pair lies on a line by itself. Smooth curves, and smooth functions of
+other cells, leave about 0.01 with no predictor to centre."""
 _EXACT = 1e-10
 """That share, times (sd / size) squared, which rounding to six digits leaves in an exact sum."""
 _DRAWS_PER_CELL = 20
@@ -53,8 +56,7 @@ class _Ridge(NamedTuple):
 
 def find(case: Case) -> Cause | None:
     """The slowest cells predict each other, as they are or as logarithms."""
-    evidence, too_deep = case.evidence, case.evidence.statistics.too_deep
-    is_deep = too_deep is not None and too_deep.mean() > _WASTEFUL
+    evidence, is_deep = case.evidence, case.share_too_deep > _WASTEFUL
     if not (case.can_blame or (is_deep and case.findings[0].severity == "note")):
         return None
     if not (len(evidence.troubled) or is_deep):
@@ -117,7 +119,7 @@ def _without_exact_sums(matrix: Floats, rounding: Floats) -> Integers:
     return np.array(free, np.int64)
 
 
-def _cause(case: Case, ridge: _Ridge, *, is_curved: bool) -> Cause:
+def _cause(case: Case, ridge: _Ridge, *, is_curved: bool) -> Cause | None:
     evidence, (cells, values, left) = case.evidence, ridge
     # The partner is of another variable, if there is one. In a polynomial it is the linear term.
     owners = evidence.cells.owners(cells)
@@ -130,6 +132,8 @@ def _cause(case: Case, ridge: _Ridge, *, is_curved: bool) -> Cause:
     is_equal = abs(abs(slope / correlation) - 1) < _EQUAL or abs(abs(weights).max() - 1) < _EQUAL
     is_intercept = len(cells) == 2 and not is_curved and abs(slope) > _FAR_PREDICTOR
     is_free = is_equal or (not is_intercept and _leaves_predictions(case, values[0]))
+    if not is_free and 1 - correlation**2 > _THIN and left > _VERY_THIN:
+        return None
     facts: dict[str, Any] = {
         "count": len(cells),
         "cells": evidence.cells.labels(cells),

@@ -11,7 +11,7 @@ _UNRELATED = 1.5
 """An R-hat above which chains are in different places, and smaller steps will not join them."""
 _MOSTLY_DIVERGENT = 0.25
 """The share of draws above which something other than the step size is wrong."""
-_OFTEN = 0.05
+OFTEN = 0.05
 """The share of draws at the depth limit, below which it cannot be what holds the chains back."""
 _USUAL_DEPTH, _DEEPEST = 10, 14
 """Every library's default; and where a draw costs 16,000 gradients, and more is no remedy."""
@@ -39,12 +39,12 @@ def large_steps(case: Case) -> Cause | None:
 def short_trees(case: Case) -> Cause | None:
     """Slow chains whose trajectories are cut off."""
     statistics = case.evidence.statistics
-    if not case.problems or statistics.too_deep is None or statistics.too_deep.mean() < _OFTEN:
+    if not case.problems or case.share_too_deep < OFTEN:
         return None
     used = case.evidence.run.sampler.max_tree_depth
     if used is None and statistics.depth is not None:
         used = np.nanmax(statistics.depth)
     if not (used := used or _USUAL_DEPTH) < _DEEPEST:
         return None
-    finding = case.finding("short_trees", share=statistics.too_deep.mean(), depth=int(used))
+    finding = case.finding("short_trees", share=case.share_too_deep, depth=int(used))
     return Cause(finding, "max_depth", settings={"max_depth": max(int(used) + 2, _USUAL_DEPTH)})

@@ -7,6 +7,7 @@ import numpy as np
 from mcmcdiag.engine.arrays import Floats
 from mcmcdiag.verdict.calibration import budgets
 from mcmcdiag.verdict.causes.cause import Case, Cause, Trace
+from mcmcdiag.verdict.causes.settings import OFTEN
 from mcmcdiag.verdict.checks import excursions
 from mcmcdiag.verdict.evidence import N_SUSPECTS
 from mcmcdiag.verdict.measures import Measures
@@ -82,8 +83,10 @@ def short_warmup(case: Case) -> Cause | None:
     found = case.found.get("rhat_drift")
     if not evidence.standard.each_chain_mixes and "never_crossed" not in case.problems:
         found = found or case.found.get("rhat_location") or case.found.get("rhat_scale")
-    elif not (found and found.facts["is_shared"]) or "divergences" in case.problems:
+    elif not (found and found.facts["is_shared"]):
         return None
+    elif "divergences" in case.problems or case.share_too_deep >= OFTEN:
+        return None  # chains that crawl seem to drift
     # The run itself was too short to settle, so the warm-up must outlast it.
     needed = 2 * ((warmup or 0) + evidence.standard.n_draws * evidence.run.sampler.thin)
     settings: dict[str, float] = {"warmup": max(rounded_up(needed), USUAL_WARMUP)}

@@ -14,6 +14,9 @@ is flat up to an edge, 0.6 where it falls to zero in a line, and about 2 in a no
 _JACOBIAN = 1.7
 """Near a declared bound, the sampler's log density holds the log of the distance to it. That puts
 the outer 1% of the draws 3.5 lower than those from 5% to 25%; this is half of that."""
+_EXP_LIMITS = (87, 104), (708, 746)
+"""Where exp leaves the range of float32 and of float64. A parameter that roams all the way to such
+an edge was stopped by arithmetic, and by nothing in the model."""
 _MIN_DRAWS = 400
 
 
@@ -39,8 +42,12 @@ def find(case: Case, *, at_zero: bool = False) -> Cause | None:
     if not walls:
         return None
     _, cell, side, edge = min(walls)
+    (trace,) = case.traces(cell)
+    if any(low < abs(edge) < min(high, 2 * np.ptp(trace.draws)) for low, high in _EXP_LIMITS):
+        finding = case.finding("improper", np.array([cell]), reach=abs(edge))
+        return case.edit("add_prior", finding, finding.variables, [trace])
     finding = case.finding("wall", np.array([cell]), side=side, edge=edge, share=diverging.mean())
-    return case.edit("bound", finding, finding.variables, case.traces(cell))
+    return case.edit("bound", finding, finding.variables, [trace])
 
 
 def at_zero(case: Case) -> Cause | None:
