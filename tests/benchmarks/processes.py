@@ -16,7 +16,6 @@ from tests.simulate import ar1, labelled
 
 EXAMPLE = str(Path(__file__).parents[2] / "example_netcdf" / "eight_schools_centered.nc")
 HEALTHY = EXAMPLE.replace("_centered", "_noncentered")
-SCRIPT = "import mcmcdiag, sys; print(mcmcdiag.table(sys.argv[1]).to_string())"
 ARVIZ = "import arviz as az, sys; print(az.summary(az.from_netcdf(sys.argv[1])).to_string())"
 
 STAN_COLUMNS = [
@@ -79,20 +78,14 @@ def startup():
     command = partial(python, "-m", "mcmcdiag")
     yield "fresh process", "time", "beside", "time", "ratio"
     with tempfile.TemporaryDirectory() as folder:
-        large, saved = Path(folder, "large.nc"), Path(folder, "saved.nc")
+        large = Path(folder, "large.nc")
         labelled(x=ar1(0.5, 4, 1000, 10_000)).to_netcdf(large, group="posterior")
         on_large = "ArviZ's summary", partial(python, "-c", ARVIZ, large)
         cases = {
             "`mcmcdiag summary`, eight schools": (partial(command, "summary", EXAMPLE), arviz),
             "the same, compiling": (first_ever, arviz),
-            "`mcmcdiag.table` in a script": (partial(python, "-c", SCRIPT, EXAMPLE), arviz),
             "`mcmcdiag check`, eight schools": (partial(command, "check", HEALTHY), arviz),
-            "`mcmcdiag save`, eight schools": (
-                partial(command, "save", EXAMPLE, "-o", saved),
-                arviz,
-            ),
             "`mcmcdiag summary`, 10,000 cells": (partial(command, "summary", large), on_large),
-            "`mcmcdiag --help`": (partial(command, "--help"), xarray),
             "`import mcmcdiag`": (partial(python, "-c", "import mcmcdiag"), xarray),
         }
         for name, (ours, (peer, theirs)) in cases.items():
@@ -178,7 +171,7 @@ def stan():
         "faster",
         "peak memory",
     )
-    for n_cells in (3000, 10_000, 70_000):
+    for n_cells in (3000, 20_000):
         with tempfile.TemporaryDirectory() as folder:
             paths = write_stan_csv(folder, n_cells)
             size = f"{sum(path.stat().st_size for path in paths) / 1e9:.2g} GB"
