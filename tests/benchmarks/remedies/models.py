@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-HALVES = ["tuning", "trial", "second_trial", "held_out", "fourth"]
+HALVES = ["tuning", "trial", "second_trial", "held_out", "fourth", "fifth"]
 """The modules of models. Each is reported apart."""
 
 SETTINGS_ACTIONS = {
