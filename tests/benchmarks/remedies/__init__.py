@@ -4,14 +4,14 @@ Each model has one known fault. It is fitted and checked with no help, changed a
 and fitted again. It is cured if it then passes, after at most one more change of sampler settings.
 MCMCDIAG_MODELS chooses models, MCMCDIAG_FITS keeps their fits, and MCMCDIAG_SEED sets the seed.
 
-To add a model, declare it with `models.model` in a module that `models.HALVES` lists.
+To add a model, declare it with `models.model` in a module that `models.SETS` lists.
 """
 
 from collections import Counter, defaultdict
 
 import mcmcdiag
 from tests.benchmarks.remedies import fits, loop
-from tests.benchmarks.remedies.models import HALVES, chosen
+from tests.benchmarks.remedies.models import SETS, chosen
 
 
 def library(model):
@@ -29,9 +29,9 @@ def row(*cells):
 
 def cures():
     yield "model", "library", "needs", "remedy", "outcome", "from the file", "twin told to"
-    for half in HALVES:
+    for part in SETS:
         from_results, from_files, misled = [], [], 0
-        for model in chosen(half):
+        for model in chosen(part):
             result, file = loop.follow(model, "result"), loop.follow(model, "file")
             needless = loop.needless_edits(model)
             from_results.append(result.outcome)
@@ -45,15 +45,15 @@ def cures():
                 "the same" if file == result else ": ".join(filter(None, file)),
                 ", ".join(needless),
             )
-        total = f"**{half.replace('_', ' ')}: {len(from_results)} models**"
+        total = f"**{part.replace('_', ' ')}: {len(from_results)} models**"
         yield row(total, "", "", "", tally(from_results), tally(from_files), misled)
 
 
 def roles():
-    yield "half", "library", "judged as", "sick fits", "a wrong role", "all roles found"
-    for half in HALVES:
+    yield "set", "library", "judged as", "sick fits", "a wrong role", "all roles found"
+    for part in SETS:
         counts = defaultdict(Counter)
-        for model in chosen(half):
+        for model in chosen(part):
             for form, source in fits.sick(model)._asdict().items():
                 found = mcmcdiag.check(source).variables["role"]
                 mistakes = {
@@ -65,4 +65,4 @@ def roles():
                     fits=1, wrong=int(bool(mistakes - {"unknown"})), found=int(not mistakes)
                 )
         for kind, count in sorted(counts.items()):
-            yield row(half.replace("_", " "), *kind, count["fits"], count["wrong"], count["found"])
+            yield row(part.replace("_", " "), *kind, count["fits"], count["wrong"], count["found"])

@@ -1,4 +1,4 @@
-"""Models written blind to the rules, after those were fixed. All data are simulated."""
+"""Models written blind to the rules, after their last change. All data are simulated."""
 
 import bambi as bmb
 import jax
@@ -9,403 +9,379 @@ import numpyro.distributions as dist
 import pandas as pd
 import pymc as pm
 from scipy.interpolate import BSpline
+from scipy.special import expit
 
 from tests.benchmarks.remedies.models import model
 from tests.benchmarks.remedies.samplers import Bambi, NumPyro, PyMC, Stan
 from tests.benchmarks.remedies.tuning import coin_flips, effects, noise
 
 
+def draw(seed):
+    return np.random.default_rng(seed)
+
+
+def normals(name, mean, sd, shape, *, centred):
+    """Normal effects in NumPyro, sampled as they are or through standard offsets."""
+    if centred:
+        return numpyro.sample(name, dist.Normal(mean, sd).expand(shape))
+    offset = numpyro.sample(f"{name}_offset", dist.Normal().expand(shape))
+    return numpyro.deterministic(name, mean + sd * offset)
+
+
+def cubic_basis(x, knots):
+    """B-splines on the unit interval."""
+    return BSpline.design_matrix(x, np.r_[[0] * 3, np.linspace(0, 1, knots), [1] * 3], 3).toarray()
+
+
 @model(
     PyMC(),
-    parameters="baseline poverty_effect area_sd log_risk",
+    parameters="fill speed_effect typical_log_sd nozzle_spread log_sd",
     right="non_centre",
-    edits={"non_centre": "log_risk area_sd"},
+    edits={"non_centre": "log_sd nozzle_spread"},
 )
-def disease_atlas(edit):
-    """Poverty explains nearly all of the differences between areas."""
-    poverty, expected = noise(45, seed=301), np.exp(1.8 + 0.5 * noise(45, seed=302))
-    cases = np.random.default_rng(303).poisson(expected * np.exp(0.3 * poverty))
-    trend = pm.Normal("baseline", 0, 1) + pm.Normal("poverty_effect", 0, 1) * poverty
-    log_risk = effects("log_risk", trend, pm.Exponential("area_sd", 2), 45, centred=not edit)
-    risk = pm.Deterministic("relative_risk", pm.math.exp(log_risk))
-    seen = pm.Poisson("cases", expected * risk, observed=cases)
-    pm.Deterministic("log_lik", pm.logp(seen, cases))
+def nozzle_variances(edit):
+    """The hierarchy is on the residual scales, of nozzles that are about equally steady."""
+    nozzle, speed = np.arange(120) % 24, noise(120, seed=501)
+    y = 2 - 0.4 * speed + 1.5 * noise(120, seed=502)
+    typical, spread = pm.Normal("typical_log_sd"), pm.HalfNormal("nozzle_spread", 0.5)
+    log_sd = effects("log_sd", typical, spread, 24, centred=not edit)
+    sd = pm.Deterministic("nozzle_sd", pm.math.exp(log_sd))
+    mean = pm.Normal("fill", 0, 5) + pm.Normal("speed_effect") * speed
+    excess = pm.Normal("excess", mean, sd[nozzle], observed=y)
+    pm.Deterministic("log_lik", pm.logp(excess, y))
 
 
 @model(
     PyMC("pymc"),
-    parameters="mean_logit year_sd year_logit reporting",
+    parameters="quality criterion severity_sd severity",
     right="non_centre",
-    edits={"non_centre": "year_logit year_sd"},
+    edits={"non_centre": "severity severity_sd"},
 )
-def ringed_birds(edit):
-    """Rings recovered from dead birds say little about how survival varies between years."""
-    later = np.triu(np.ones((12, 12)))
-    age = np.arange(12) - np.arange(12)[:, None]
-    found = np.random.default_rng(304).poisson(120 * 0.2 * 0.4 * 0.6**age * later)
-    mean, year_sd = pm.Normal("mean_logit", 0, 1.5), pm.HalfNormal("year_sd", 0.5)
-    logit = effects("year_logit", mean, year_sd, 12, centred=not edit)
-    survival = pm.Deterministic("survival", pm.math.sigmoid(logit))
-    before = np.tri(12, k=-1) @ pm.math.log(survival)
-    dying = pm.math.exp(before - before[:, None]) * (1 - survival)
-    rate = 120 * pm.Beta("reporting", 2, 5) * dying
-    pm.Deterministic("life_expectancy", -1 / pm.math.log(survival.mean()))
-    pm.Poisson("found", rate[later.nonzero()], observed=found[later.nonzero()])
+def essay_markers(edit):
+    """A many-facet Rasch model, for markers who were trained to be equally severe."""
+    essay, marker = np.repeat(np.arange(30), 3), draw(503).integers(14, size=90)
+    passed = coin_flips(noise(30, seed=504)[essay, None] - np.array([-0.6, 0, 0.7]))
+    quality, criterion = pm.Normal("quality", shape=30), pm.Normal("criterion", 0, 2, shape=3)
+    severity = effects("severity", 0, pm.Exponential("severity_sd", 2), 14, centred=not edit)
+    pm.Deterministic("fair_score", pm.math.sigmoid(quality[:, None] - criterion).sum(axis=1))
+    log_odds = (quality[essay] - severity[marker])[:, None] - criterion
+    pm.Bernoulli("passed", logit_p=log_odds, observed=passed)
 
 
 @model(
-    NumPyro(statistics=True),
-    parameters="population therapist_sd correlation_root therapist sigma",
+    PyMC(),
+    parameters="shared departure_sd departure sigma",
     right="non_centre",
-    edits={"non_centre": "therapist therapist_sd correlation_root"},
+    edits={"non_centre": "departure departure_sd"},
 )
-def correlated_therapists(edit):
-    """Correlated intercepts and slopes, for therapists whose patients fare much alike."""
-    who, week = np.arange(108) // 6, np.tile(np.linspace(-1, 1, 6), 18)
-    y = 2 - 0.7 * week + 0.15 * noise(18, seed=305)[who] + noise(108, seed=306)
-    population = numpyro.sample("population", dist.Normal(0, 5).expand([2]))
-    sd = numpyro.sample("therapist_sd", dist.HalfNormal(0.5).expand([2]))
-    root = numpyro.sample("correlation_root", dist.LKJCholesky(2, 3))
-    numpyro.deterministic("correlation", root[1, 0])
-    factor = sd[:, None] * root
-    if edit:
-        z = numpyro.sample("z", dist.Normal().expand([18, 2]))
-        therapist = numpyro.deterministic("therapist", population + z @ factor.T)
-    else:
-        prior = dist.MultivariateNormal(population, scale_tril=factor)
-        therapist = numpyro.sample("therapist", prior.expand([18]))
-    fitted = numpyro.deterministic("fitted", therapist[who, 0] + therapist[who, 1] * week)
-    numpyro.sample("y", dist.Normal(fitted, numpyro.sample("sigma", dist.HalfNormal(2))), obs=y)
-
-
-@model(
-    NumPyro(),
-    parameters="intercept shrinkage marker_effect",
-    right="non_centre",
-    edits={"non_centre": "marker_effect shrinkage"},
-)
-def lasso_of_markers(edit):
-    """Laplace priors with a shared scale, on genetic markers that hardly matter."""
-    alleles = np.random.default_rng(307).binomial(2, 0.3, (120, 25)) - 0.6
-    ill = coin_flips(-0.4 + 0.2 * alleles[:, 0])
-    shrinkage = numpyro.sample("shrinkage", dist.HalfNormal(0.5))
-    if edit:
-        unit = numpyro.sample("unit_effect", dist.Laplace().expand([25]))
-        effect = numpyro.deterministic("marker_effect", shrinkage * unit)
-    else:
-        effect = numpyro.sample("marker_effect", dist.Laplace(0, shrinkage).expand([25]))
-    numpyro.deterministic("odds_ratio", jnp.exp(effect))
-    log_odds = numpyro.sample("intercept", dist.Normal(0, 2)) + alleles @ effect
-    numpyro.deterministic("log_lik", dist.Bernoulli(logits=log_odds).log_prob(ill))
-    numpyro.sample("ill", dist.Bernoulli(logits=log_odds), obs=ill)
-
-
-@model(
-    NumPyro(statistics=True),
-    parameters="level amplitude roughness harmonic sigma",
-    right="non_centre",
-    edits={"non_centre": "harmonic amplitude roughness"},
-)
-def periodic_process(edit):
-    """A periodic Gaussian process in Fourier form, whose spectrum scales the harmonics."""
-    angle, order = np.linspace(0, 4 * np.pi, 72, endpoint=False), np.tile(np.arange(1, 7), 2)
-    basis = np.cos(angle[:, None] * order - np.repeat([0, np.pi / 2], 6))
-    y = 3 + 0.35 * np.sin(angle) + noise(72, seed=308)
-    amplitude = numpyro.sample("amplitude", dist.HalfNormal(0.5))
-    spectrum = amplitude * numpyro.sample("roughness", dist.Beta(3, 4)) ** (order - 1)
-    if edit:
-        z = numpyro.sample("z", dist.Normal().expand([12]))
-        harmonic = numpyro.deterministic("harmonic", spectrum * z)
-    else:
-        harmonic = numpyro.sample("harmonic", dist.Normal(0, spectrum))
-    season = numpyro.deterministic("season", basis @ harmonic)
-    mean = numpyro.sample("level", dist.Normal(0, 5)) + season
-    numpyro.sample("y", dist.Normal(mean, numpyro.sample("sigma", dist.HalfNormal(2))), obs=y)
-
-
-@model(
-    Stan(),
-    parameters="mu b_male genetic_sd sigma breeding_value",
-    right="non_centre",
-    edits={"non_centre": "breeding_value genetic_sd"},
-)
-def animal_model(edit):
-    """Families of full siblings, each weighed twice, for a trait that is barely heritable."""
-    kinship = 0.5 * (np.kron(np.eye(8), np.ones((4, 4))) + np.eye(32))
-    animal = np.arange(64) // 2
-    genes = 0.15 * np.linalg.cholesky(kinship) @ noise(32, seed=309)
-    y = 5 + 0.5 * (animal % 2) + genes[animal] + noise(64, seed=310)
-    data = {"N": 64, "A": 32, "animal": animal + 1, "male": animal % 2, "kinship": kinship}
-    return data | {"y": y, "non_centre": int(bool(edit))}
+def lactation_curves(edit):
+    """Each herd has its own spline about a shared one, though the herds are much alike."""
+    stage = np.linspace(0, 1, 14)
+    basis = cubic_basis(stage, 4)
+    y = 8 * stage * np.exp(-3 * stage) + 0.3 * noise(5, 14, seed=505)
+    shared, sd = pm.Normal("shared", 0, 2, shape=6), pm.HalfNormal("departure_sd", 0.5)
+    departure = effects("departure", 0, sd, (5, 6), centred=not edit)
+    curve = pm.Deterministic("curve", (shared + departure) @ basis.T)
+    pm.Deterministic("total", curve.sum(axis=1))
+    pm.Normal("y", curve, pm.HalfNormal("sigma", 1), observed=y)
 
 
 @model(
     Bambi("nutpie"),
-    parameters="Intercept incentive 1|interviewer 1|interviewer_sigma",
+    parameters="alpha Intercept night night|depot night|depot_sigma",
     right="non_centre",
-    edits={"non_centre": "1|interviewer 1|interviewer_sigma"},
+    edits={"non_centre": "night|depot night|depot_sigma"},
 )
-def survey_refusals(edit):
-    """Offsets were turned off, though interviewers hardly differ in whom they persuade."""
-    interviewer, incentive = np.arange(280) // 10, np.arange(280) % 2
-    refused = coin_flips(-0.3 - 0.6 * incentive + 0.1 * noise(28, seed=311)[interviewer])
-    table = pd.DataFrame({"refused": refused, "incentive": incentive, "interviewer": interviewer})
-    formula = "refused ~ incentive + (1|interviewer)"
-    return bmb.Model(formula, table, family="bernoulli", noncentered=bool(edit))
-
-
-@model(
-    PyMC(),
-    parameters="elasticity firm_mean firm_sd productivity_offset sigma",
-    right="centre",
-    edits={"centre": "productivity_offset firm_sd firm_mean"},
-)
-def firm_panel(edit):
-    """Firms differ far more from each other than from one year to the next."""
-    labour = 0.5 * noise(10, 35, seed=312)
-    y = 4 + 1.2 * noise(35, seed=313) + 0.7 * labour + 0.15 * noise(10, 35, seed=314)
-    mean, firm_sd = pm.Normal("firm_mean", 0, 10), pm.HalfNormal("firm_sd", 2)
-    productivity = effects("productivity", mean, firm_sd, 35, centred=bool(edit))
-    pm.Deterministic("efficiency", pm.math.exp(productivity - productivity.max()))
-    fitted = pm.Deterministic("fitted", productivity + pm.Normal("elasticity", 0, 2) * labour)
-    pm.StudentT("y", nu=6, mu=fitted, sigma=pm.HalfNormal("sigma", 1), observed=y)
-
-
-@model(
-    PyMC(),
-    parameters="intercept northing_effect shade_effect dispersion",
-    right="decorrelate",
-    edits={"decorrelate": "intercept northing_effect"},
-)
-def seedlings_by_northing(edit):
-    """Map coordinates in kilometres, for plots that lie a few kilometres apart."""
-    northing, shade = 5420 + 4 * noise(70, seed=315), noise(70, seed=316)
-    mean = np.exp(2 + 0.08 * (northing - 5420) - 0.3 * shade)
-    counts = np.random.default_rng(317).negative_binomial(4, 4 / (4 + mean))
-    north = pm.Normal("northing_effect", 0, 1) * (northing - 5420 * bool(edit))
-    log_mean = pm.Normal("intercept", 0, 1000) + north + pm.Normal("shade_effect") * shade
-    expected = pm.Deterministic("expected", pm.math.exp(log_mean))
-    pm.NegativeBinomial(
-        "counts", mu=expected, alpha=pm.Gamma("dispersion", 3, 0.5), observed=counts
-    )
-
-
-@model(
-    NumPyro(),
-    parameters="intercept b_date b_age b_ventilated",
-    right="decorrelate",
-    edits={"decorrelate": "intercept b_date"},
-)
-def death_by_admission_date(edit):
-    """Dates are a spreadsheet's serial numbers, which count days from 1900."""
-    date, age, ventilated = 43900 + np.arange(150), noise(150, seed=319), np.arange(150) % 2
-    died = coin_flips(-1 - 0.01 * (date - 43975) + 0.5 * age + 0.6 * ventilated)
-    log_odds = (
-        numpyro.sample("intercept", dist.Normal(0, 1000))
-        + numpyro.sample("b_date", dist.Normal(0, 1)) * (date - 43975 * bool(edit))
-        + numpyro.sample("b_age", dist.Normal(0, 2)) * age
-        + numpyro.sample("b_ventilated", dist.Normal(0, 2)) * ventilated
-    )
-    numpyro.deterministic("risk", jax.nn.sigmoid(log_odds))
-    numpyro.sample("died", dist.Bernoulli(logits=log_odds), obs=died)
-
-
-@model(
-    PyMC(),
-    parameters="intercept origin development",
-    right="identify add_prior",
-    edits={"identify": "intercept origin development", "add_prior": "origin development"},
-)
-def claims_triangle(edit):
-    """The chain ladder as a Poisson regression, with no reference year or reference delay."""
-    year, delay = np.nonzero(np.tri(8)[::-1])
-    claims = np.random.default_rng(320).poisson(np.exp(6 + 0.05 * year - 0.5 * delay))
-    family = pm.ZeroSumNormal if edit == "identify" else pm.Normal
-    width = 1 if edit == "add_prior" else 10
-    origin, development = (family(name, sigma=width, shape=8) for name in ("origin", "development"))
-    cells = pm.math.exp(pm.Normal("intercept", 0, 10) + origin[:, None] + development)
-    pm.Deterministic("outstanding", (cells * (1 - np.tri(8)[::-1])).sum())
-    pm.Poisson("claims", pm.Deterministic("fitted", cells[year, delay]), observed=claims)
+def repair_costs(edit):
+    """A gamma regression with offsets turned off. Night work costs as much more at every depot."""
+    depot, night = np.arange(144) // 8, np.arange(144) % 2
+    cost = draw(506).gamma(4, np.exp(0.5 + 0.3 * night) / 4)
+    table = pd.DataFrame({"cost": cost, "night": night, "depot": depot})
+    formula = "cost ~ night + (0 + night|depot)"
+    return bmb.Model(formula, table, family="gamma", link="log", noncentered=bool(edit))
 
 
 @model(
     NumPyro(statistics=True),
-    parameters="birth death crowding first_density sigma",
-    right="identify add_prior",
-    edits={"identify": "birth death", "add_prior": "birth death"},
+    parameters="own_lag tightness spillover sigma",
+    right="non_centre",
+    edits={"non_centre": "spillover tightness"},
 )
-def births_less_deaths(edit):
-    """The logistic equation, solved exactly. A culture's density shows only its net growth."""
-    hour = np.linspace(0, 24, 60)
-
-    def density(growth, crowding, first):
-        return 1 / (jnp.exp(-growth * hour) / first - crowding * jnp.expm1(-growth * hour) / growth)
-
-    y = np.log(0.05 / (np.exp(-0.4 * hour) - 0.025 * np.expm1(-0.4 * hour)))
-    y += 0.02 * noise(60, seed=321)
-    width = 0.1 if edit == "add_prior" else 1
-    birth = numpyro.sample("birth", dist.HalfNormal(5 * width))
-    death = 0.1 if edit == "identify" else numpyro.sample("death", dist.HalfNormal(5 * width**2))
-    crowding = numpyro.sample("crowding", dist.LogNormal(-1, 1))
-    first = numpyro.sample("first_density", dist.LogNormal(-3, 1))
-    fitted = numpyro.deterministic("density", density(birth - death, crowding, first))
-    numpyro.deterministic("doubling_time", np.log(2) / (birth - death))
-    sigma = numpyro.sample("sigma", dist.HalfNormal(0.2))
-    numpyro.sample("y", dist.Normal(jnp.log(fitted), sigma), obs=y)
+def minnesota_prior(edit):
+    """A vector autoregression that learns how far to shrink cross lags, which are all zero."""
+    y = noise(60, 5, seed=507)
+    for t in range(1, 60):
+        y[t] += 0.5 * y[t - 1]
+    own = numpyro.sample("own_lag", dist.Normal(0.5, 0.5).expand([5]))
+    tightness = numpyro.sample("tightness", dist.HalfCauchy(0.2))
+    spillover = normals("spillover", 0, tightness, [20], centred=not edit)
+    matrix = jnp.diag(own).at[np.nonzero(1 - np.eye(5))].set(spillover)
+    numpyro.deterministic("forecast", y[-1] @ matrix)
+    sigma = numpyro.sample("sigma", dist.HalfNormal(2).expand([5]))
+    numpyro.sample("y", dist.Normal(y[:-1] @ matrix, sigma), obs=y[1:])
 
 
 @model(
     NumPyro(),
-    parameters="share visit_rate",
-    right="break_symmetry",
-    edits={"break_symmetry": "visit_rate share"},
+    parameters="log_rate mean_effect amplitude effect",
+    right="non_centre",
+    edits={"non_centre": "effect amplitude"},
 )
-def three_kinds_of_customer(edit):
-    """A Poisson mixture whose components have the same prior."""
-    visits = np.random.default_rng(322).poisson(np.repeat([1.5, 9, 28], [80, 50, 30]))
-    share = numpyro.sample("share", dist.Dirichlet(jnp.full(3, 4.0)))
-    prior = dist.LogNormal(2, 1).expand([3])
+def waning_protection(edit):
+    """A log hazard ratio that follows a Gaussian process in time, and in truth is constant."""
+    month = np.arange(16.0)
+    at_risk = np.array([[400], [410]]) * np.exp(-0.04 * month)
+    cases = draw(508).poisson(at_risk * np.array([[0.03], [0.012]]))
+    root = np.linalg.cholesky(np.exp(-abs(month - month[:, None]) / 4))
+    log_rate = numpyro.sample("log_rate", dist.Normal(-3, 2))
+    mean = numpyro.sample("mean_effect", dist.Normal())
+    amplitude = numpyro.sample("amplitude", dist.HalfNormal(0.5))
     if edit:
-        ordered = dist.ImproperUniform(dist.constraints.positive_ordered_vector, (), (3,))
-        rate = numpyro.sample("visit_rate", ordered)
-        numpyro.factor("rate_prior", prior.log_prob(rate).sum())
+        z = numpyro.sample("z", dist.Normal().expand([16]))
+        effect = numpyro.deterministic("effect", mean + amplitude * (root @ z))
     else:
-        rate = numpyro.sample("visit_rate", prior)
-    mixture = dist.MixtureSameFamily(dist.Categorical(share), dist.Poisson(rate))
-    numpyro.deterministic("mean_visits", share @ rate)
-    numpyro.deterministic("log_lik", mixture.log_prob(visits))
-    numpyro.sample("visits", mixture, obs=visits)
-
-
-@model(
-    PyMC(),
-    parameters="ideal_point polarity popularity",
-    right="break_symmetry",
-    edits={"break_symmetry": "ideal_point polarity"},
-)
-def roll_call_votes(edit):
-    """Nothing says which way is left. The edit leans each member's prior towards their party."""
-    party = np.repeat([-1, 1], 12)
-    position = 0.8 * party + 0.5 * noise(24, seed=323)
-    votes = coin_flips(1.5 * position[:, None] * noise(30, seed=324) + 0.5 * noise(30, seed=325))
-    ideal = pm.Normal("ideal_point", party * bool(edit), 0.6 if edit else 1, shape=24)
-    log_odds = ideal[:, None] * pm.Normal("polarity", 0, 1.5, shape=30)
-    log_odds += pm.Normal("popularity", 0, 1, shape=30)
-    pm.Deterministic("party_gap", abs(ideal @ party) / 12)
-    pm.Bernoulli("votes", logit_p=log_odds, observed=votes)
-
-
-@model(
-    NumPyro(statistics=True),
-    parameters="delay gain sigma",
-    right="inspect_modes",
-    edits={"inspect_modes": "delay gain sigma"},
-)
-def echo_delay(edit):
-    """A ringing pulse also fits a whole cycle early or late. The edit keeps the best match."""
-    time = np.linspace(0, 10, 90)
-
-    def pulse(delay):
-        return jnp.exp(-0.5 * ((time - delay) / 1.5) ** 2) * jnp.cos(3.5 * (time - delay))
-
-    y = 0.8 * pulse(5.2) + 0.2 * noise(90, seed=326)
-    delay = numpyro.sample("delay", dist.Uniform(*((4.6, 5.8) if edit else (2, 8))))
-    gain = numpyro.sample("gain", dist.LogNormal(0, 0.5))
-    numpyro.deterministic("metres", 0.343 * delay / 2)
-    echo = numpyro.deterministic("echo", gain * pulse(delay))
-    numpyro.sample("y", dist.Normal(echo, numpyro.sample("sigma", dist.HalfNormal(1))), obs=y)
-
-
-@model(
-    Stan(),
-    parameters="cured shape log_scale b_stage",
-    right="bound",
-    edits={"bound": "cured"},
-)
-def cure_fraction(edit):
-    """Few patients are cured, so their share presses against a zero that is not declared."""
-    stage = noise(80, seed=327)
-    relapse = np.exp(0.6 - 0.4 * stage) * np.random.default_rng(328).weibull(1.4, 80)
-    data = {"N": 80, "stage": stage, "time": relapse.clip(max=4)}
-    return data | {"relapsed": (relapse < 4).astype(int), "bound": int(bool(edit))}
-
-
-@model(
-    PyMC(),
-    parameters="base_rate log_hazard_ratio shape",
-    right="add_prior",
-    edits={"add_prior": "log_hazard_ratio"},
-)
-def supplier_without_failures(edit):
-    """No part from the last supplier failed, so flat priors let its hazard fall for ever."""
-    supplier = np.repeat(np.arange(4), [40, 25, 25, 8])
-    life = np.array([1, 0.7, 1.4, 50])[supplier] * np.random.default_rng(329).weibull(1.5, 98)
-    time, failed = life.clip(max=1), life < 1
-    name = "log_hazard_ratio"
-    log_ratio = pm.Normal(name, 0, 1.5, shape=3) if edit else pm.Flat(name, shape=3)
-    pm.Deterministic("hazard_ratio", pm.math.exp(log_ratio))
-    log_rate = pm.math.log(pm.Gamma("base_rate", 2, 2)) + np.eye(4)[supplier, 1:] @ log_ratio
-    shape = pm.LogNormal("shape", 0, 0.5)
-    log_hazard = log_rate + pm.math.log(shape) + (shape - 1) * np.log(time)
-    log_lik = pm.Deterministic("log_lik", failed * log_hazard - pm.math.exp(log_rate) * time**shape)
-    pm.Potential("lifetimes", log_lik.sum())
+        process = dist.MultivariateNormal(mean * jnp.ones(16), scale_tril=amplitude * root)
+        effect = numpyro.sample("effect", process)
+    numpyro.deterministic("efficacy", 1 - jnp.exp(effect))
+    expected = at_risk * jnp.exp(log_rate + jnp.outer(jnp.arange(2), effect))
+    numpyro.sample("cases", dist.Poisson(expected), obs=cases)
 
 
 @model(
     NumPyro(),
-    parameters="line bend_sd bend_offset sigma",
-    right="target_accept",
-    edits={"centre": "bend_offset bend_sd", "add_prior": "bend_sd"},
-    twin_settings={"target_accept": 0.99},
+    parameters="mean_log_rate site_sd log_rate stable sigma",
+    right="non_centre",
+    edits={"non_centre": "log_rate site_sd"},
 )
-def ozone_smooth(edit):
-    """A spline on standard offsets. Data pin some and not others, which calls for small steps."""
-    wind = np.linspace(0, 1, 50)
-    splines = BSpline.design_matrix(wind, np.linspace(-0.5, 1.5, 13), 3, extrapolate=True).toarray()
-    basis = splines @ np.linalg.pinv(np.diff(np.eye(9), 2, axis=0))
-    y = 1 - wind + 0.6 * np.sin(5 * wind) + 0.5 * noise(50, seed=330)
-    line = numpyro.sample("line", dist.Normal(0, 3).expand([2]))
-    sd = numpyro.sample("bend_sd", dist.Gamma(8, 20) if edit == "add_prior" else dist.HalfNormal(1))
-    if edit == "centre":
-        bend = numpyro.sample("bend", dist.Normal(0, sd).expand([7]))
-    else:
-        offset = numpyro.sample("bend_offset", dist.Normal().expand([7]))
-        bend = numpyro.deterministic("bend", sd * offset)
-    smooth = numpyro.deterministic("smooth", line[0] + line[1] * (wind - 0.5) + basis @ bend)
-    numpyro.sample("y", dist.Normal(smooth, numpyro.sample("sigma", dist.HalfNormal(1))), obs=y)
+def litter_bags(edit):
+    """First-order decay towards a stable fraction, at nearly one rate in every site."""
+    years = np.array([0.3, 1, 2, 4])
+    y = (0.25 + 0.75 * np.exp(-0.9 * years)) * np.exp(0.12 * noise(18, 4, seed=509))
+    mean = numpyro.sample("mean_log_rate", dist.Normal())
+    site_sd = numpyro.sample("site_sd", dist.HalfNormal(0.5))
+    rate = jnp.exp(normals("log_rate", mean, site_sd, [18], centred=not edit))
+    numpyro.deterministic("half_life", np.log(2) / rate)
+    stable = numpyro.sample("stable", dist.Beta(2, 4))
+    left = numpyro.deterministic("left", stable + (1 - stable) * jnp.exp(-rate[:, None] * years))
+    sigma = numpyro.sample("sigma", dist.HalfNormal(0.3))
+    numpyro.sample("y", dist.LogNormal(jnp.log(left), sigma), obs=y)
 
 
 @model(
-    Stan(),
-    parameters="alpha drift first_level sigma",
-    right="more_draws",
-    settings={"chains": 2, "draws": 120},
+    PyMC(),
+    parameters="mean_speed speed_sd speed_offset length_effect sigma",
+    right="centre",
+    edits={"centre": "speed_offset speed_sd mean_speed"},
 )
-def brief_smoothing(edit):
-    """Exponential smoothing with a drift, run briefly while the model was being written."""
-    shocks = noise(70, seed=331)
-    y = 10 + 0.15 * np.arange(70) + 0.4 * (np.cumsum(shocks) - shocks) + shocks
-    return {"T": 70, "y": y}
+def typing_speeds(edit):
+    """Log-normal response times. Typists differ widely, and each is timed many times."""
+    length = noise(40, seed=510)
+    log_time = 0.3 * length - 0.6 * noise(25, 1, seed=511) + 0.12 * noise(25, 40, seed=512)
+    mean, sd = pm.Normal("mean_speed", 0, 2), pm.HalfNormal("speed_sd", 1)
+    speed = effects("speed", mean, sd, 25, centred=bool(edit))
+    pm.Deterministic("words_a_minute", 60 * pm.math.exp(speed))
+    expected = pm.Normal("length_effect") * length - speed[:, None]
+    pm.LogNormal("time", expected, pm.HalfNormal("sigma", 1), observed=np.exp(log_time))
+
+
+@model(
+    PyMC(),
+    parameters="intercept pressure_effect moon_effect dispersion",
+    right="decorrelate",
+    edits={"decorrelate": "intercept pressure_effect"},
+)
+def moths_by_air_pressure(edit):
+    """Negative binomial catches against pressure in hectopascals, which stays near 1013."""
+    pressure, moon = 1013 + 4 * noise(70, seed=513), draw(514).uniform(-1, 1, 70)
+    mean = np.exp(2.5 + 0.08 * (pressure - 1013) - 0.4 * moon)
+    catch = draw(515).negative_binomial(6, 6 / (6 + mean))
+    x = pressure - 1013 * bool(edit)
+    line = pm.Normal("intercept", 0, 200) + pm.Normal("pressure_effect") * x
+    expected = pm.Deterministic("expected", pm.math.exp(line + pm.Normal("moon_effect") * moon))
+    pm.NegativeBinomial("catch", mu=expected, alpha=pm.Gamma("dispersion", 2, 0.3), observed=catch)
+
+
+@model(
+    NumPyro(statistics=True),
+    parameters="beta sigma",
+    right="decorrelate",
+    edits={"decorrelate": "beta"},
+)
+def censored_by_vintage(edit):
+    """Wine scores with logistic errors, censored at the top. The vintage is a calendar year."""
+    vintage, oak = draw(516).integers(2012, 2021, 36), noise(36, seed=517)
+    y = np.minimum(2 + 0.2 * (vintage - 2016) + 0.5 * oak + draw(518).logistic(0, 0.6, 36), 3)
+    x = np.column_stack([np.ones(36), vintage - 2016 * bool(edit), oak])
+    beta = numpyro.sample("beta", dist.Normal(0, jnp.array([1000.0, 5, 5])))
+    sigma = numpyro.sample("sigma", dist.HalfNormal(2))
+    fitted = numpyro.deterministic("fitted", x @ beta)
+    capped = jax.nn.log_sigmoid((fitted - 3) / sigma)
+    log_lik = jnp.where(y < 3, dist.Logistic(fitted, sigma).log_prob(y), capped)
+    numpyro.factor("scores", numpyro.deterministic("log_lik", log_lik).sum())
+
+
+@model(
+    PyMC(),
+    parameters="base weekday trend holiday_effect",
+    right="identify",
+    edits={"identify": "base weekday"},
+)
+def calls_by_weekday(edit):
+    """A constant beside an effect for all seven days, under vague priors."""
+    day, holiday = np.arange(84), draw(519).random(84) < 0.1
+    time = (day - 42) / 42
+    calls = draw(520).poisson(np.exp(5 + 0.3 * np.sin(day % 7) + 0.1 * time - 0.4 * holiday))
+    weekday = (pm.ZeroSumNormal if edit else pm.Normal)("weekday", sigma=10, shape=7)
+    level = pm.Normal("base", 0, 10) + pm.Normal("trend") * time
+    log_rate = level + weekday[day % 7] + pm.Normal("holiday_effect") * holiday
+    pm.Poisson("calls", pm.Deterministic("expected", pm.math.exp(log_rate)), observed=calls)
+
+
+@model(
+    NumPyro(),
+    parameters="stiffness damping mass sigma",
+    right="identify",
+    edits={"identify": "stiffness damping mass"},
+)
+def swinging_footbridge(edit):
+    """A damped oscillator's free motion shows only ratios to its mass. The edit weighs it."""
+    time = np.linspace(0, 3, 24)
+    y = np.exp(-0.7 * time) * np.cos(1.5 * time) + 0.003 * noise(24, seed=521)
+    mass = 1 if edit else numpyro.sample("mass", dist.LogNormal(0, 2))
+    stiffness = numpyro.sample("stiffness", dist.LogNormal(1, 2))
+    damping = numpyro.sample("damping", dist.LogNormal(0, 2))
+    decay = numpyro.deterministic("decay", damping / (2 * mass))
+    square = stiffness / mass - decay**2
+    turn = jnp.sqrt(abs(square)) * time
+    creeping = (jnp.exp(turn - decay * time) + jnp.exp(-turn - decay * time)) / 2
+    ringing = jnp.exp(-decay * time) * jnp.cos(turn)
+    sway = numpyro.deterministic("sway", jnp.where(square > 0, ringing, creeping))
+    numpyro.sample("y", dist.Normal(sway, numpyro.sample("sigma", dist.HalfNormal(0.1))), obs=y)
 
 
 @model(
     PyMC("pymc"),
-    parameters="demand oxidation reaeration sigma",
-    right="more_warmup drop_burn_in",
-    settings={"warmup": 15},
+    parameters="share log_odds",
+    right="break_symmetry",
+    edits={"break_symmetry": "log_odds share"},
 )
-def oxygen_sag(edit):
-    """The Streeter-Phelps equations below an outfall, with probes for demand and for deficit."""
-    day = np.linspace(0.25, 10, 24)
+def methylated_sites(edit):
+    """A mixture of binomials whose two components have one prior."""
+    depth = 10 + draw(522).poisson(10, 90)
+    reads = draw(523).binomial(depth, np.where(np.arange(90) < 32, 0.8, 0.15))
+    ordered = {"transform": pm.distributions.transforms.ordered, "initval": [-1, 1]}
+    log_odds = pm.Normal("log_odds", 0, 2, shape=2, **(ordered if edit else {}))
+    level, share = pm.Deterministic("level", pm.math.sigmoid(log_odds)), pm.Beta("share", 2, 2)
+    first = np.log(share) + pm.logp(pm.Binomial.dist(depth, level[0]), reads)
+    second = np.log(1 - share) + pm.logp(pm.Binomial.dist(depth, level[1]), reads)
+    log_lik = pm.Deterministic("log_lik", pm.math.logaddexp(first, second))
+    pm.Deterministic("membership", pm.math.exp(first - log_lik))
+    pm.Potential("reads", log_lik.sum())
 
-    def river(demand, oxidation, reaeration):
-        left = demand * np.exp(-oxidation * day)
-        return left, oxidation * (left - demand * np.exp(-reaeration * day)) / (
-            reaeration - oxidation
-        )
 
-    y = np.array(river(20, 0.3, 0.8)) + 0.3 * noise(2, 24, seed=332)
-    rates = pm.LogNormal("oxidation", -1.5, 1), pm.LogNormal("reaeration", 0, 1)
-    fitted = pm.math.stack(river(pm.LogNormal("demand", 2, 1), *rates))
-    pm.Deterministic("worst_deficit", fitted[1].max())
-    pm.Normal("y", pm.Deterministic("fitted", fitted), pm.HalfNormal("sigma", 2), observed=y)
+@model(
+    NumPyro(statistics=True),
+    parameters="shift gain sigma",
+    right="inspect_modes",
+    edits={"inspect_modes": "shift gain sigma"},
+)
+def matched_strata(edit):
+    """A core matches two beds of a reference log. The edit keeps the better match."""
+
+    def reference(depth):
+        return jnp.exp(-((depth - 2) ** 2)) + 0.6 * jnp.exp(-(((depth + 2) / 1.4) ** 2))
+
+    depth = np.linspace(-1.2, 1.2, 40)
+    y = 2 * np.exp(-(depth**2)) + 0.1 * noise(40, seed=524)
+    shift = numpyro.sample("shift", dist.Uniform(0.5 if edit else -3.5, 3.5))
+    gain = numpyro.sample("gain", dist.LogNormal(0.7, 0.5))
+    fitted = numpyro.deterministic("fitted", gain * reference(depth + shift))
+    numpyro.sample("y", dist.Normal(fitted, numpyro.sample("sigma", dist.HalfNormal(0.3))), obs=y)
+
+
+@model(
+    Stan(),
+    parameters="base slope wet_effect",
+    right="bound",
+    edits={"bound": "base"},
+)
+def additive_accident_rates(edit):
+    """With an identity link, the rate on empty roads presses against a zero that is undeclared."""
+    traffic, wet = np.r_[np.zeros(6), np.linspace(0.3, 4, 44)], noise(50, seed=525)
+    count = draw(526).poisson(2 * traffic * np.exp(0.3 * wet))
+    return {"N": 50, "traffic": traffic, "wet": wet, "count": count, "bound": int(bool(edit))}
+
+
+@model(
+    Stan(),
+    parameters="mu beta sigma nu",
+    right="add_prior",
+    edits={"add_prior": "nu"},
+)
+def robust_returns(edit):
+    """The errors are normal, so the likelihood stays level as the degrees of freedom grow."""
+    market = noise(30, seed=527)
+    y = 0.1 + 1.2 * market + 0.7 * noise(30, seed=528)
+    return {"N": 30, "market": market, "y": y, "add_prior": int(bool(edit))}
+
+
+@model(
+    NumPyro(),
+    parameters="mu year_sd year_offset site_sd site_offset",
+    right="target_accept",
+    twin_settings={"target_accept": 0.99},
+)
+def few_years_few_sites(edit):
+    """Offsets suit crossed effects with so few levels, but their scales have long tails."""
+    hatched = draw(529).binomial(12, expit(0.4 + 0.4 * noise(4, 1, seed=530) + np.zeros(4)))
+    mu = numpyro.sample("mu", dist.Normal(0, 2.5))
+    year = normals("year", 0, numpyro.sample("year_sd", dist.HalfNormal(2)), [4], centred=False)
+    site = normals("site", 0, numpyro.sample("site_sd", dist.HalfNormal(2)), [4], centred=False)
+    success = numpyro.deterministic("success", jax.nn.sigmoid(mu + year[:, None] + site))
+    numpyro.sample("hatched", dist.Binomial(12, success), obs=hatched)
+
+
+@model(
+    NumPyro(statistics=True),
+    parameters="weight sigma",
+    right="max_depth",
+    settings={"max_depth": 3},
+)
+def overlapping_pigments(edit):
+    """Six known spectra overlap, and trees were cut short to save time."""
+    wavelength = np.linspace(0, 1, 80)
+    spectra = np.exp(-0.5 * ((wavelength[:, None] - np.linspace(0.15, 0.85, 6)) / 0.17) ** 2)
+    y = spectra @ np.array([2, 1, 3, 1.5, 2, 1]) + 0.03 * noise(80, seed=531)
+    weight = numpyro.sample("weight", dist.Normal(0, 5).expand([6]))
+    fitted = numpyro.deterministic("fitted", spectra @ weight)
+    numpyro.sample("y", dist.Normal(fitted, numpyro.sample("sigma", dist.HalfNormal(1))), obs=y)
+
+
+@model(
+    PyMC(),
+    parameters="log_scale shape treated_effect age_effect",
+    right="more_draws",
+    settings={"draws": 80},
+)
+def between_dental_visits(edit):
+    """Weibull times that are known only to the year, run briefly for a first look."""
+    treated, age = np.arange(90) % 2, noise(90, seed=532)
+    last_sound = np.floor(np.exp(1.3 + 0.4 * treated - 0.2 * age) * draw(533).weibull(2, 90))
+    shift = pm.Normal("treated_effect") * treated + pm.Normal("age_effect") * age
+    scale, shape = pm.math.exp(pm.Normal("log_scale", 1, 1) + shift), pm.Gamma("shape", 4, 2)
+    before, after = (((last_sound + gap) / scale) ** shape for gap in (1e-6, 1))
+    log_lik = pm.Deterministic("log_lik", pm.math.logdiffexp(-before, -after))
+    pm.Potential("visits", log_lik.sum())
+
+
+@model(
+    Stan(),
+    parameters="innovation imitation market dispersion",
+    right="more_warmup drop_burn_in",
+    settings={"warmup": 8},
+)
+def bass_diffusion(edit):
+    """The Bass equation for a new product, solved exactly. Warm-up was all but skipped."""
+    fading = np.exp(-0.33 * np.arange(25))
+    adopted = 20000 * (1 - fading) / (1 + 15.5 * fading)
+    return {"T": 24, "sales": draw(534).poisson(np.diff(adopted) * draw(535).gamma(80, 1 / 80, 24))}

@@ -5,8 +5,9 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-HALVES = ["tuning", "trial", "second_trial", "held_out", "fourth", "fifth"]
-"""The modules of models. Each is reported apart."""
+SETS = ["tuning", "trial_1", "trial_2", "trial_3", "trial_4", "held_out"]
+"""The modules of models. Each is reported apart. Only the last was written after the last change to
+the rules."""
 
 SETTINGS_ACTIONS = {
     "target_accept",
@@ -62,9 +63,9 @@ def model(sampler, **truth):
     return declare
 
 
-def chosen(half):
-    """The models of a half, or those of them that MCMCDIAG_MODELS lists, with commas between."""
-    module = importlib.import_module(f"{__package__}.{half}")
+def chosen(part):
+    """The models of a set, or those of them that MCMCDIAG_MODELS lists, with commas between."""
+    module = importlib.import_module(f"{__package__}.{part}")
     models = [one for one in DECLARED if one.program.__module__ == module.__name__]
     names = os.environ.get("MCMCDIAG_MODELS")
     return [one for one in models if not names or one.name in names.split(",")]

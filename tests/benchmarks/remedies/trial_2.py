@@ -1,4 +1,4 @@
-"""Models written blind to the rules. One of them then led to a change. All data are simulated."""
+"""Models written blind to the rules, which have changed since. All data are simulated."""
 
 from itertools import combinations
 
