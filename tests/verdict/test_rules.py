@@ -149,8 +149,8 @@ MIXING = {
     "a slow log density": (
         "log_density",
         lambda phi: with_statistics(lp=ar1(phi, 4, 1000)),
-        0.825,
-        0.838,
+        0.8,
+        0.83,
     ),
 }
 EFFICIENCY = {

@@ -21,8 +21,19 @@ class CellDraws:
         self._posterior, self._elsewhere = posterior, not_at_hand(posterior)
         self._wanted = {name: found for name, _, found in posterior.cells.by_variable(wanted)}
         self._kept: dict[tuple[Hashable, int], Floats] = {}
+        self._most: tuple[dict[int, int], Floats | None] = {}, None
+        """The largest answer so far, with each cell's row. Later questions mostly lie within it."""
 
     def __getitem__(self, cells: Integers) -> Floats:
+        rows, draws = self._most
+        if draws is not None and all(cell in rows for cell in cells.tolist()):
+            return draws[[rows[cell] for cell in cells.tolist()]]
+        found = self._gathered(cells)
+        if len(cells) > len(rows):
+            self._most = {cell: row for row, cell in enumerate(cells.tolist())}, found
+        return found
+
+    def _gathered(self, cells: Integers) -> Floats:
         posterior, index = self._posterior, self._posterior.cells
         parts = list(index.by_variable(cells))
         if len(parts) == 1 and (name := parts[0][0]) not in self._elsewhere:  # spared a copy

@@ -126,13 +126,17 @@ def fell_back(block: Block) -> Codes:
     return block.fell_back
 
 
+OF_THE_FOLD = (r_hat, scale_chance, drift_chance)
+"""The fold takes the scores' memory, so these come last."""
+
+
 def columns_with(*own: Measure[Any]) -> tuple[Measure[Any], ...]:
-    """The shared columns and some more. The fold takes the scores' memory, so it comes last."""
+    """The shared columns and some more."""
     return (
         *(n_stuck, first_stuck, moves, has_log_zero, ess_bulk, ess_tail),
         *(could_be_slow, low_ess_chance, r_hat_location, location_chance),
         *own,
-        *(r_hat, scale_chance, drift_chance, fell_back),
+        *(*OF_THE_FOLD, fell_back),
     )
 
 

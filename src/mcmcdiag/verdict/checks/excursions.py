@@ -16,7 +16,7 @@ from mcmcdiag.verdict.calibration.batches import spread
 from mcmcdiag.verdict.calibration.chance import Contrast, chances_of
 from mcmcdiag.verdict.evidence import Check, Evidence
 from mcmcdiag.verdict.findings import Finding
-from mcmcdiag.verdict.measures import columns_with
+from mcmcdiag.verdict.measures import OF_THE_FOLD, ess_bulk, location_chance
 
 _MIN_DRAWS = 16
 """An eighth of a chain is then two draws."""
@@ -238,5 +238,5 @@ def _find(evidence: Evidence) -> Iterator[Finding]:
 
 _MEASURES = (start_chance, burn_in, end_chance, visit_chance, edge_distance, mid_run_distance)
 CHECK = Check(_find, _MEASURES, each_family=True)
-START_COLUMNS = columns_with(start_chance, burn_in)
+START_COLUMNS = (ess_bulk, location_chance, start_chance, burn_in, *OF_THE_FOLD)
 """Enough to tell whether some draws start well, agree and mix."""

@@ -18,7 +18,6 @@ from mcmcdiag.verdict.measures import (
     drift_chance,
     ess_bulk,
     location_chance,
-    low_ess_chance,
     r_hat,
     r_hat_location,
 )
@@ -97,8 +96,8 @@ def _of_the_log_density(evidence: Evidence) -> Iterator[Finding]:
     share = budgets.LOG_DENSITY_SHARE / len(density.reason)
     if (fails := density.disagree(evidence.standard, budgets.DISAGREEMENT * share)).any():
         yield evidence.finding("fail", "log_density", r_hat=np.fmax.reduce(density[r_hat][fails]))
-    elif (density[low_ess_chance] < budgets.LOW_ESS * share).any():
-        yield evidence.finding("note", "log_density", ess=np.fmin.reduce(density.ess))
+    elif (lowest := np.fmin.reduce(density[ess_bulk])) < evidence.standard.ess_target:
+        yield evidence.finding("note", "log_density", ess=lowest)
 
 
 def _by_chance(evidence: Evidence) -> Iterator[Finding]:
