@@ -14,6 +14,7 @@ import mcmcdiag
 from mcmcdiag.cli import main
 from mcmcdiag.readers import table_files
 from tests.readers.test_tables import EXPECTED, findings, frame
+from tests.simulate import labelled, normal
 
 FRAME = frame()
 CLEAN = FRAME.to_csv(index=False)
@@ -129,3 +130,9 @@ def test_files_that_are_not_one_fit():
         mcmcdiag.check([first, written(CHAINS[1].iloc[:, 1:].to_csv(index=False), "b.csv")])
     with pytest.raises(ValueError, match="a fit of its own"):
         mcmcdiag.check([first, written(CLEAN)])
+
+
+def test_columns_that_pandas_numbered(tmp_path):
+    draws = normal(4, 100, 3)
+    labelled(x=draws).x.to_series().unstack("cell").to_csv(tmp_path / "fit.csv")
+    np.testing.assert_allclose(mcmcdiag.read(tmp_path / "fit.csv").posterior["2"], draws[..., 2])

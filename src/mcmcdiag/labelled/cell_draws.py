@@ -29,7 +29,7 @@ class CellDraws:
         if draws is not None and all(cell in rows for cell in cells.tolist()):
             return draws[[rows[cell] for cell in cells.tolist()]]
         found = self._gathered(cells)
-        if len(cells) > len(rows):
+        if len(cells) >= len(rows):
             self._most = {cell: row for row, cell in enumerate(cells.tolist())}, found
         return found
 

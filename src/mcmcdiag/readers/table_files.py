@@ -62,7 +62,9 @@ def _parsed(lines: list[str]) -> tuple[pd.DataFrame, list[int]]:
     width = len(fields(typical))
     least = width - 1 if width > 2 else width  # R gives its row names no heading
     header = next(n for n, line in rows.items() if len(fields(line)) >= least)
-    if any(map(_NUMBER.fullmatch, names := fields(rows[header]))):
+    numeric = list(filter(_NUMBER.fullmatch, names := fields(rows[header])))
+    is_numbered = len(numeric) > 1 and numeric == list(map(str, range(len(numeric))))  # by pandas
+    if numeric and not is_numbered:
         header -= 1  # Cobaya's names are in a comment
         if not header or len(names := fields(lines[header - 1].lstrip("# "))) != width:
             raise ValueError(f"line {header + 1} has numbers, where column names are needed")

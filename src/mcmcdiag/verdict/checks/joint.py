@@ -83,7 +83,7 @@ def _with_products(cells: Integers, draws: Floats, n: int) -> tuple[Integers, Fl
     ranges = np.ptp(np.vecdot(draws[:, None, :, :n], draws[..., :n]), axis=-1)
     pair = list(np.unravel_index(np.triu(ranges, 1).argmax(), ranges.shape))
     product = draws[pair].prod(0)
-    return np.r_[cells, cells, cells[pair]], np.nan_to_num([*draws, *draws**2, product, product])
+    return np.r_[cells, cells, cells[pair]], np.concatenate([draws, draws**2, [product, product]])
 
 
 def _shift(draws: Floats, n: int, standard: Standard, *, whiten: bool) -> _Shift | None:
