@@ -83,7 +83,7 @@ def tenfold():
     with tempfile.TemporaryDirectory() as folder:
 
         def stan_files(count):
-            paths = write_stan_csv(tempfile.mkdtemp(dir=folder), 300) * (count // 4)
+            paths = write_stan_csv(tempfile.mkdtemp(dir=folder), count)
             return partial(mcmcdiag.summary, paths)
 
         def command(count):
@@ -120,7 +120,7 @@ def tenfold():
                 10_000,
             ),
             "`summary`, a DataFrame of 300 columns": (frame, 300),
-            "`summary`, 4 of Stan's files": (stan_files, 4),
+            "`summary`, Stan's files of 300 cells": (stan_files, 300),
             "`mcmcdiag check`, 10 files": (command, 10),
         }
         yield "from", "time", "at ten times that", "ratio"
