@@ -63,3 +63,9 @@ def test_from_the_chains_means(n_draws):
     assert value("mcse", draws, "chains") == pytest.approx(error, rel=1e-12)
     assert value("ess", draws, "chains") == pytest.approx(draws.var(ddof=1) / error**2, rel=1e-12)
     assert outcome("ess", np.tile(normal(1, 10), (4, 1)), "chains")[1] == "ties"
+
+
+def test_a_rare_value_may_miss_a_half_chain():
+    rare = np.random.default_rng(0).random((4, 1000)) < 0.01
+    rare[0, :500] = False
+    assert 700 < mcmcdiag.draws_needed(rare, ess=4000).x.item() < 1500
