@@ -52,6 +52,21 @@ def test_a_combination_of_three_must_be_very_thin(noise, is_ridge):
     assert (mcmcdiag.check(data).findings[0].topic == "ridge") == is_ridge
 
 
+@pytest.mark.parametrize(
+    ("settings", "action"),
+    [
+        ({"max_tree_depth": 4}, "max_depth"),
+        ({"max_tree_depth": 10, "tuning_steps": 100}, "more_warmup"),
+        ({"max_tree_depth": 10, "tuning_steps": 200}, "identify"),
+    ],
+)
+def test_a_sampler_that_was_held_back_is_freed_first(settings, action):
+    flags = np.ones((4, 1000), bool)
+    data = models.fit(models.ridge(0.01), diverging=~flags, reached_max_treedepth=flags)
+    data["posterior"].attrs |= settings
+    assert mcmcdiag.check(data).remedy.action == action
+
+
 def test_a_fast_cell_is_on_no_ridge():
     along, across = ar1(0.98, 4, 1000), normal(4, 1000, seed=1)
     data = labelled(a=along, b=0.01 * across - along, total=500 * across + normal(4, 1000, seed=2))

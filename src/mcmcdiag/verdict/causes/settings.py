@@ -48,3 +48,9 @@ def short_trees(case: Case) -> Cause | None:
         return None
     finding = case.finding("short_trees", share=case.share_too_deep, depth=int(used))
     return Cause(finding, "max_depth", settings={"max_depth": max(int(used) + 2, _USUAL_DEPTH)})
+
+
+def lowered_depth(case: Case) -> Cause | None:
+    """The same, under a limit below the default."""
+    cause = short_trees(case)
+    return cause if cause and cause.finding.facts["depth"] < _USUAL_DEPTH else None

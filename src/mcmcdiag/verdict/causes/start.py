@@ -29,7 +29,7 @@ def shared_seed(case: Case) -> Cause | None:
 
 def burn_in(case: Case) -> Cause | None:
     """A far start, if dropping it makes the chains agree, or if it swamps all else."""
-    if "burn_in" not in case.problems or _lacks_warmup(case):
+    if "burn_in" not in case.problems:
         return None
     evidence, found = case.evidence, case.found["burn_in"]
     first = evidence.draws(found.cells[:N_SUSPECTS])
@@ -64,22 +64,19 @@ def _cure(case: Case, draws: Floats, least: int) -> int | None:
     return None
 
 
-def _lacks_warmup(case: Case) -> bool:
+def unadapted(case: Case) -> Cause | None:
     """HMC that had no time to adapt keeps its poor steps, however many draws are dropped."""
-    warmup, is_hmc = (
-        case.evidence.run.sampler.warmup,
-        case.evidence.statistics.diverging is not None,
-    )
-    others = case.problems - {"burn_in"}
-    return is_hmc and warmup is not None and warmup < _LEAST_WARMUP and bool(others)
+    warmup, diverging = case.evidence.run.sampler.warmup, case.evidence.statistics.diverging
+    is_short = diverging is not None and warmup is not None and warmup < _LEAST_WARMUP
+    if not (is_short and case.problems - {"burn_in"}):
+        return None
+    finding = case.finding("short_warmup", warmup=warmup)
+    return Cause(finding, "more_warmup", settings={"warmup": USUAL_WARMUP})
 
 
-def short_warmup(case: Case) -> Cause | None:
-    """Too little adaptation; or chains that still drift together, or remember a shared start."""
+def unsettled(case: Case) -> Cause | None:
+    """Chains that still drift together, or remember a shared start."""
     evidence, warmup = case.evidence, case.evidence.run.sampler.warmup
-    if _lacks_warmup(case):
-        finding = case.finding("short_warmup", warmup=warmup)
-        return Cause(finding, "more_warmup", settings={"warmup": USUAL_WARMUP})
     found = case.found.get("rhat_drift")
     if not evidence.standard.each_chain_mixes and "never_crossed" not in case.problems:
         found = found or case.found.get("rhat_location") or case.found.get("rhat_scale")
