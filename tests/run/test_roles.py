@@ -225,6 +225,13 @@ def test_a_zarr_stores_alphabetical_order_says_nothing(non_centred, tmp_path):
     assert set(roles(tmp_path / "fit.zarr").values()) == {"unknown"}
 
 
+def test_a_stuck_chain_does_not_lower_the_count():
+    data = hmc("nutpie", 4, **{name: normal(*SHAPE, seed=n) for n, name in enumerate("dcba")})
+    for name in ("lp", "energy"):
+        data["sample_stats"][name][1] = 0
+    assert "derived" not in roles(data).values()
+
+
 def test_a_simplex_takes_one_dimension_less_than_its_cells():
     shares = np.random.default_rng(0).dirichlet([3, 3, 3], SHAPE)
     found = roles(hmc("cmdstanpy", 2, shares=shares, odds=shares[..., 0] / shares[..., 1]))

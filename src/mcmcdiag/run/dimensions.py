@@ -30,7 +30,8 @@ def sampled_dimensions(run: Run) -> tuple[float, float] | None:
     kinetic = 2 * (energy[0, ..., 0] + density[0])
     if (kinetic := kinetic[:, np.isfinite(kinetic).all(0)]).size < _MIN_DRAWS:
         return None
-    mean, count = kinetic.mean(), kinetic.var(-1, ddof=1).mean() / 2
+    # The median chain's, since one that is stuck has almost no variance.
+    mean, count = kinetic.mean(), np.median(kinetic.var(-1, ddof=1)) / 2
     error = _ERRORS * math.sqrt((2 * count**2 + 12 * count) / kinetic.size)
     chains_agree = np.ptp(kinetic.mean(-1)) < 2 * _ERRORS * math.sqrt(2 * count / kinetic.shape[1])
     if abs(mean - count) < error and chains_agree and "nut" not in (run.sampler.description or ""):
