@@ -7,24 +7,14 @@ import numpyro
 import numpyro.distributions as dist
 import pandas as pd
 import pymc as pm
+from numpy.random import default_rng
 from scipy.special import expit
 
 from tests.benchmarks.remedies.models import model
 from tests.benchmarks.remedies.samplers import Bambi, NumPyro, PyMC, Stan
-from tests.benchmarks.remedies.tuning import coin_flips, effects, noise
+from tests.benchmarks.remedies.tuning import coin_flips, effects, noise, numpyro_effects
 
 sample, keep = numpyro.sample, numpyro.deterministic
-
-
-def simulate(seed):
-    return np.random.default_rng(seed)
-
-
-def varying(name, mean, sd, size, *, centred):
-    """Normal effects in NumPyro, sampled as they are or through standard offsets."""
-    if centred:
-        return sample(name, dist.Normal(mean, sd).expand([size]))
-    return keep(name, mean + sd * sample(f"{name}_z", dist.Normal().expand([size])))
 
 
 @model(
@@ -35,7 +25,9 @@ def varying(name, mean, sd, size, *, centred):
 )
 def pollster_leanings(edit):
     firm, when = np.arange(42) % 14, np.linspace(-1, 1, 42)
-    votes = simulate(601).binomial(600, expit(-0.2 + 0.1 * when + 0.02 * noise(14, seed=602)[firm]))
+    votes = default_rng(601).binomial(
+        600, expit(-0.2 + 0.1 * when + 0.02 * noise(14, seed=602)[firm])
+    )
     trend = pm.Normal("support", 0, 1) + pm.Normal("swing", 0, 0.5) * when
     house = effects("house", 0, pm.HalfNormal("house_sd", 0.2), 14, centred=not edit)
     pm.Deterministic("share", pm.math.sigmoid(trend))
@@ -102,7 +94,7 @@ def feeder_loads(edit):
 )
 def grafts_by_transplant_year(edit):
     year, age = 2012.0 + np.arange(90) % 6, noise(90, seed=609)
-    life = np.exp(1.5 + 0.08 * (year - 2014.5) - 0.3 * age) * simulate(610).weibull(1.4, 90)
+    life = np.exp(1.5 + 0.08 * (year - 2014.5) - 0.3 * age) * default_rng(610).weibull(1.4, 90)
     time, lost = np.minimum(life, 7), life < 7
     x = year - year.mean() if edit else year
     eta = pm.Normal("intercept", 0, 1000) + pm.Normal("per_year", 0, 1) * x
@@ -147,7 +139,7 @@ def commuter_flows(edit):
         destination = pm.Normal("destination", 0, 0.5 if edit else 50, shape=7)
     rate = pm.math.exp(origin[:, None] + destination - pm.Normal("friction", 0, 1) * distance)
     pm.Poisson(
-        "trips", pm.Deterministic("flow", rate), observed=simulate(616).poisson(np.exp(mean))
+        "trips", pm.Deterministic("flow", rate), observed=default_rng(616).poisson(np.exp(mean))
     )
 
 
@@ -158,7 +150,7 @@ def commuter_flows(edit):
     settings={"chains": 2, "draws": 150},
 )
 def weekly_burglaries(edit):
-    source, y = simulate(617), [8]
+    source, y = default_rng(617), [8]
     for _ in range(100):
         y.append(source.negative_binomial(6, 6 / (6 + 4 + 0.5 * y[-1])))
     mean = pm.Gamma("base", 2, 0.4) + pm.Beta("contagion", 2, 2) * np.array(y[:-1])
@@ -174,7 +166,7 @@ def weekly_burglaries(edit):
 )
 def germination_trays(edit):
     shade = noise(54, seed=618)
-    sprouted = simulate(619).binomial(8, expit(0.4 - 0.5 * shade))
+    sprouted = default_rng(619).binomial(8, expit(0.4 - 0.5 * shade))
     data = pd.DataFrame({"sprouted": sprouted, "shade": shade, "tray": np.arange(54) % 18})
     formula = "p(sprouted, 8) ~ shade + (1|tray)"
     return bmb.Model(formula, data, family="binomial", noncentered=bool(edit))
@@ -191,7 +183,9 @@ def surrogate_endpoints(edit):
     x, se = noise(26, seed=620), np.linspace(0.15, 0.5, 26)
     y = -0.1 + 0.4 * x + se * noise(2, 26, seed=621)
     line = sample("intercept", dist.Normal()) + sample("slope", dist.Normal()) * x
-    excess = varying("excess", 0, sample("excess_sd", dist.HalfNormal(0.5)), 26, centred=not edit)
+    excess = numpyro_effects(
+        "excess", 0, sample("excess_sd", dist.HalfNormal(0.5)), 26, centred=not edit, suffix="z"
+    )
     outcome = dist.Normal(keep("effect", line + excess), se * sample("error_sd", dist.Gamma(9, 9)))
     keep("log_lik", outcome.log_prob(y))
     sample("y", outcome, obs=y)
@@ -206,9 +200,9 @@ def surrogate_endpoints(edit):
 def grouped_ridge(edit):
     """Each family of predictors has its own shrinkage, and two of the three do nothing."""
     x, family = noise(80, 18, seed=622), np.arange(18) // 6
-    y = simulate(623).poisson(np.exp(0.3 + 0.2 * x[:, :6] @ noise(6, seed=624)))
+    y = default_rng(623).poisson(np.exp(0.3 + 0.2 * x[:, :6] @ noise(6, seed=624)))
     scale = sample("family_scale", dist.HalfNormal(0.2).expand([3]))
-    coef = varying("coef", 0, scale[family], 18, centred=not edit)
+    coef = numpyro_effects("coef", 0, scale[family], 18, centred=not edit, suffix="z")
     rate = keep("rate", jnp.exp(sample("base", dist.Normal(0, 2)) + x @ coef))
     sample("y", dist.Poisson(rate), obs=y)
 
@@ -221,9 +215,9 @@ def grouped_ridge(edit):
 )
 def fare_elasticities(edit):
     fare = 0.2 * noise(10, 1, seed=625)
-    y = simulate(626).poisson(np.exp(6 + 0.9 * noise(20, seed=627) - 0.4 * fare))
+    y = default_rng(626).poisson(np.exp(6 + 0.9 * noise(20, seed=627) - 0.4 * fare))
     national, sd = sample("national", dist.Normal(5, 3)), sample("region_sd", dist.HalfNormal(2))
-    region = varying("region", national, sd, 20, centred=bool(edit))
+    region = numpyro_effects("region", national, sd, 20, centred=bool(edit), suffix="z")
     riders = keep("riders", jnp.exp(region + sample("fare_effect", dist.Normal()) * fare))
     sample("y", dist.Poisson(riders), obs=y)
 
@@ -310,7 +304,7 @@ def cooling_ingot(edit):
     edits={"non_centre": "station_effect station_sd"},
 )
 def pump_overhauls(edit):
-    life = np.log1p(simulate(636).exponential(size=72) * 0.3 / 0.15) / 0.3
+    life = np.log1p(default_rng(636).exponential(size=72) * 0.3 / 0.15) / 0.3
     return {
         "N": 72,
         "J": 18,
@@ -324,7 +318,7 @@ def pump_overhauls(edit):
 @model(Stan(), parameters="retained learnt decay", right="bound", edits={"bound": "retained"})
 def leaky_recall(edit):
     delay = np.linspace(0.2, 6, 14)
-    recalled = simulate(637).binomial(40, 0.8 * np.exp(-0.4 * delay))
+    recalled = default_rng(637).binomial(40, 0.8 * np.exp(-0.4 * delay))
     return {"N": 14, "trials": 40, "delay": delay, "recalled": recalled, "bound": int(bool(edit))}
 
 

@@ -13,15 +13,7 @@ from scipy.special import expit
 
 from tests.benchmarks.remedies.models import model
 from tests.benchmarks.remedies.samplers import Bambi, NumPyro, PyMC, Stan
-from tests.benchmarks.remedies.tuning import coin_flips, effects, noise
-
-
-def numpyro_effects(name, mean, sd, size, *, centred):
-    """Normal effects in NumPyro, sampled as they are or through standard offsets."""
-    if centred:
-        return numpyro.sample(name, dist.Normal(mean, sd).expand([size]))
-    offset = numpyro.sample(f"{name}_offset", dist.Normal().expand([size]))
-    return numpyro.deterministic(name, mean + sd * offset)
+from tests.benchmarks.remedies.tuning import coin_flips, effects, noise, numpyro_effects
 
 
 @model(

@@ -15,8 +15,7 @@ from scipy.special import expit
 
 from tests.benchmarks.remedies.models import model
 from tests.benchmarks.remedies.samplers import Bambi, NumPyro, PyMC, Stan
-from tests.benchmarks.remedies.trial_1 import numpyro_effects
-from tests.benchmarks.remedies.tuning import coin_flips, effects, noise
+from tests.benchmarks.remedies.tuning import coin_flips, effects, noise, numpyro_effects
 
 
 @model(

@@ -8,23 +8,12 @@ import numpyro
 import numpyro.distributions as dist
 import pandas as pd
 import pymc as pm
+from numpy.random import default_rng
 from scipy.special import expit, softmax
 
 from tests.benchmarks.remedies.models import model
 from tests.benchmarks.remedies.samplers import Bambi, NumPyro, PyMC, Stan
-from tests.benchmarks.remedies.tuning import coin_flips, effects, noise
-
-
-def rng(seed):
-    return np.random.default_rng(seed)
-
-
-def latent(name, mean, sd, *, centred):
-    """Normal variables in NumPyro, of the shape of `mean`, sampled directly or through offsets."""
-    if centred:
-        return numpyro.sample(name, dist.Normal(mean, sd))
-    offset = numpyro.sample(f"{name}_offset", dist.Normal().expand(mean.shape))
-    return numpyro.deterministic(name, mean + sd * offset)
+from tests.benchmarks.remedies.tuning import coin_flips, effects, noise, numpyro_effects
 
 
 @model(
@@ -37,7 +26,7 @@ def cohort_mortality(edit):
     """A Gompertz life table with an effect for each birth cohort, though none stands out."""
     age, period = np.indices((10, 8)).reshape(2, -1)
     born, age, period = period - age + 9, age - 4.5, period - 3.5
-    deaths = rng(401).poisson(500 * np.exp(-4 + 0.25 * age - 0.04 * period))
+    deaths = default_rng(401).poisson(500 * np.exp(-4 + 0.25 * age - 0.04 * period))
     line = pm.Normal("level", -4, 2) + pm.Normal("ageing") * age + pm.Normal("improvement") * period
     cohort = effects("cohort", 0, pm.HalfNormal("cohort_sd", 0.5), 17, centred=not edit)
     rate = pm.Deterministic("rate", pm.math.exp(line + cohort[born]))
@@ -86,13 +75,13 @@ def cell_line_potency(edit):
 )
 def galaxy_scaling(edit):
     """Errors in both variables, which are larger than the scatter about the line."""
-    width, error = noise(30, seed=406), rng(407).uniform(0.4, 0.8, 30)
+    width, error = noise(30, seed=406), default_rng(407).uniform(0.4, 0.8, 30)
     x, y = width + 0.1 * noise(30, seed=408), 1 + 0.6 * width + error * noise(30, seed=409)
     true_width = numpyro.sample("true_width", dist.Normal(0, 2).expand([30]))
     line = numpyro.sample("zero_point", dist.Normal(0, 5))
     line += numpyro.sample("slope", dist.Normal(0, 2)) * true_width
     scatter = numpyro.sample("scatter", dist.HalfNormal(1))
-    true_brightness = latent("true_brightness", line, scatter, centred=not edit)
+    true_brightness = numpyro_effects("true_brightness", line, scatter, len(line), centred=not edit)
     numpyro.deterministic("log_lik", dist.Normal(true_brightness, error).log_prob(y))
     numpyro.sample("x", dist.Normal(true_width, 0.1), obs=x)
     numpyro.sample("y", dist.Normal(true_brightness, error), obs=y)
@@ -113,7 +102,7 @@ def trend_with_bends(edit):
     line = np.vander(time, 2)
     hinges -= line @ np.linalg.lstsq(line, hinges)[0]  # so that bends do not compete with the line
     bend_sd = numpyro.sample("bend_sd", dist.HalfNormal(0.15))
-    bend = latent("bend", jnp.zeros(12), bend_sd, centred=not edit)
+    bend = numpyro_effects("bend", 0, bend_sd, 12, centred=not edit)
     start = numpyro.sample("start", dist.Normal(0, 5))
     growth = numpyro.sample("growth", dist.Normal(0, 2))
     trend = numpyro.deterministic("trend", start + growth * time + hinges @ bend)
@@ -130,7 +119,7 @@ def trend_with_bends(edit):
 )
 def salmon_recruitment(edit):
     """A Ricker curve with autoregressive deviations, which the survey's errors swamp."""
-    spawners = rng(411).uniform(0.3, 3, 32)
+    spawners = default_rng(411).uniform(0.3, 3, 32)
     recruits = spawners * np.exp(1.5 - 0.6 * spawners + 0.4 * noise(32, seed=412))
     return {"T": 32, "spawners": spawners, "recruits": recruits, "non_centre": int(bool(edit))}
 
@@ -146,7 +135,7 @@ def churn_by_plan(edit):
     tenure = np.log(np.arange(1, 7))[:, None] - 1
     hazard = 1 - np.exp(-np.exp(-2.5 + 0.7 * noise(25, seed=413) - 0.4 * tenure))
     fates = np.vstack([hazard, np.ones(25)]) * np.vstack([np.ones(25), np.cumprod(1 - hazard, 0)])
-    left = rng(414).multinomial(8000, fates.T).T[:-1]
+    left = default_rng(414).multinomial(8000, fates.T).T[:-1]
     at_risk = 8000 - left.cumsum(axis=0) + left
     mean, plan_sd = pm.Normal("mean_log_hazard", -2, 2), pm.HalfNormal("plan_sd", 1)
     plan = effects("plan", mean, plan_sd, 25, centred=bool(edit))
@@ -163,7 +152,7 @@ def churn_by_plan(edit):
 )
 def levelled_terrain(edit):
     """A whitened Gaussian process, though levelling gives each height almost exactly."""
-    place = rng(415).uniform(-1, 1, (36, 2))
+    place = default_rng(415).uniform(-1, 1, (36, 2))
     root = np.linalg.cholesky(np.exp(-np.linalg.norm(place - place[:, None], axis=2) / 0.4))
     y = 1 + 0.5 * place[:, 0] + root @ noise(36, seed=416) + 0.015 * noise(36, seed=417)
     plane = pm.Normal("base", 0, 5) + pm.Normal("gradient", 0, 2) * place[:, 0]
@@ -184,7 +173,7 @@ def levelled_terrain(edit):
 def highest_tides(edit):
     """Gumbel maxima against the log of carbon dioxide, which has moved by a few per cent."""
     log_co2, tide = np.log(np.linspace(400, 420, 48)), noise(48, seed=418)
-    y = 2 + 4 * (log_co2 - 6) + 0.2 * tide + rng(419).gumbel(0, 0.15, 48)
+    y = 2 + 4 * (log_co2 - 6) + 0.2 * tide + default_rng(419).gumbel(0, 0.15, 48)
     x = log_co2 - log_co2.mean() * bool(edit)
     line = pm.Normal("location", 0, 100) + pm.Normal("co2_effect", 0, 20) * x
     mode = pm.Deterministic("mode", line + pm.Normal("tide_effect") * tide)
@@ -203,7 +192,7 @@ def stay_by_blood_ph(edit):
     """Nights in hospital after planned surgery. Blood is always near pH 7.4."""
     ph, lactate, age = 7.4 + 0.012 * noise(40, seed=420), *noise(2, 40, seed=421)
     mean = np.exp(1.8 - 5 * (ph - 7.4) + 0.3 * lactate + 0.2 * age)
-    nights = rng(422).poisson(mean)
+    nights = default_rng(422).poisson(mean)
     line = numpyro.sample("intercept", dist.Normal(0, 200))
     line += numpyro.sample("ph_effect", dist.Normal(0, 20)) * (ph - 7.4 * bool(edit))
     line += numpyro.sample("lactate_effect", dist.Normal()) * lactate
@@ -238,7 +227,9 @@ def towns_on_the_coast(edit):
 def travel_modes(edit):
     """A conditional logit with a constant for every mode, where only differences count."""
     fare, time = noise(2, 10, 4, seed=426)
-    trips = rng(427).multinomial(240, softmax([0, 0.6, -0.4, 0.2] - 0.7 * fare - 0.4 * time, 1))
+    trips = default_rng(427).multinomial(
+        240, softmax([0, 0.6, -0.4, 0.2] - 0.7 * fare - 0.4 * time, 1)
+    )
     if edit == "identify":
         appeal = numpyro.sample("appeal", dist.ZeroSumNormal(50, (4,)))
     else:
@@ -259,7 +250,9 @@ def travel_modes(edit):
 )
 def bathtub_hazard(edit):
     """Two Weibull risks with one prior, either of which may be the wearing out."""
-    life = np.minimum(3 * rng(428).weibull(0.7, 200), 1.5 * rng(429).weibull(6, 200))
+    life = np.minimum(
+        3 * default_rng(428).weibull(0.7, 200), 1.5 * default_rng(429).weibull(6, 200)
+    )
     time, failed = np.minimum(life, 1.7)[:, None], life < 1.7
     ordered = {"transform": pm.distributions.transforms.ordered, "initval": [0, 1]}
     shape = pm.math.exp(pm.Normal("log_shape", 0.5, 1, shape=2, **(ordered if edit else {})))
@@ -295,7 +288,7 @@ def one_break_of_two(edit):
 )
 def stellar_jitter(edit):
     """The error bars explain all scatter, so the extra variance meets an undeclared zero."""
-    phase, error = rng(431).uniform(0, 2 * np.pi, 35), rng(432).uniform(1, 2, 35)
+    phase, error = default_rng(431).uniform(0, 2 * np.pi, 35), default_rng(432).uniform(1, 2, 35)
     velocity = 1 + 4 * np.sin(phase + 0.6) + error * noise(35, seed=433)
     return {"N": 35, "phase": phase, "error": error, "velocity": velocity, "bound": int(bool(edit))}
 
@@ -309,7 +302,7 @@ def stellar_jitter(edit):
 def no_excess_zeros(edit):
     """Poisson counts explain every empty trap, so a flat prior lets the inflation fall for ever."""
     bait = noise(60, seed=434)
-    caught = rng(435).poisson(np.exp(1 + 0.4 * bait))
+    caught = default_rng(435).poisson(np.exp(1 + 0.4 * bait))
     logit = pm.Normal("empty_logit", -1, 1.5) if edit else pm.Flat("empty_logit")
     empty = pm.Deterministic("empty", pm.math.sigmoid(logit))
     rate = pm.math.exp(pm.Normal("log_rate", 0, 2) + pm.Normal("bait_effect") * bait)
@@ -344,7 +337,7 @@ def sparse_side_effects(edit):
 )
 def smooth_age_curve(edit):
     """A second-order random walk of fixed stiffness ties neighbours, and trees were cut short."""
-    cases = rng(437).poisson(np.exp(1.5 + np.sin(np.linspace(0, 4, 30))))
+    cases = default_rng(437).poisson(np.exp(1.5 + np.sin(np.linspace(0, 4, 30))))
     log_rate = numpyro.sample("log_rate", dist.Normal(1, 3).expand([30]))
     numpyro.factor("smoothness", dist.Normal(0, 0.05).log_prob(jnp.diff(log_rate, 2)).sum())
     rate = numpyro.deterministic("rate", jnp.exp(log_rate))
@@ -359,7 +352,7 @@ def smooth_age_curve(edit):
 )
 def advertising_carry_over(edit):
     """Geometric decay of advertising, run briefly for a first look."""
-    spend, lag = rng(438).exponential(1, 60), np.arange(6)
+    spend, lag = default_rng(438).exponential(1, 60), np.arange(6)
     recent = np.lib.stride_tricks.sliding_window_view(spend, 6)[:, ::-1]
     y = 5 + 0.8 * recent @ 0.5**lag + 0.6 * noise(55, seed=439)
     response = pm.HalfNormal("lift", 2) * pm.Beta("carry_over", 2, 2) ** lag

@@ -8,24 +8,13 @@ import numpyro
 import numpyro.distributions as dist
 import pandas as pd
 import pymc as pm
+from numpy.random import default_rng
 from scipy.interpolate import BSpline
 from scipy.special import expit
 
 from tests.benchmarks.remedies.models import model
 from tests.benchmarks.remedies.samplers import Bambi, NumPyro, PyMC, Stan
-from tests.benchmarks.remedies.tuning import coin_flips, effects, noise
-
-
-def draw(seed):
-    return np.random.default_rng(seed)
-
-
-def normals(name, mean, sd, shape, *, centred):
-    """Normal effects in NumPyro, sampled as they are or through standard offsets."""
-    if centred:
-        return numpyro.sample(name, dist.Normal(mean, sd).expand(shape))
-    offset = numpyro.sample(f"{name}_offset", dist.Normal().expand(shape))
-    return numpyro.deterministic(name, mean + sd * offset)
+from tests.benchmarks.remedies.tuning import coin_flips, effects, noise, numpyro_effects
 
 
 def cubic_basis(x, knots):
@@ -59,7 +48,7 @@ def nozzle_variances(edit):
 )
 def essay_markers(edit):
     """A many-facet Rasch model, for markers who were trained to be equally severe."""
-    essay, marker = np.repeat(np.arange(30), 3), draw(503).integers(14, size=90)
+    essay, marker = np.repeat(np.arange(30), 3), default_rng(503).integers(14, size=90)
     passed = coin_flips(noise(30, seed=504)[essay, None] - np.array([-0.6, 0, 0.7]))
     quality, criterion = pm.Normal("quality", shape=30), pm.Normal("criterion", 0, 2, shape=3)
     severity = effects("severity", 0, pm.Exponential("severity_sd", 2), 14, centred=not edit)
@@ -95,7 +84,7 @@ def lactation_curves(edit):
 def repair_costs(edit):
     """A gamma regression with offsets turned off. Night work costs as much more at every depot."""
     depot, night = np.arange(144) // 8, np.arange(144) % 2
-    cost = draw(506).gamma(4, np.exp(0.5 + 0.3 * night) / 4)
+    cost = default_rng(506).gamma(4, np.exp(0.5 + 0.3 * night) / 4)
     table = pd.DataFrame({"cost": cost, "night": night, "depot": depot})
     formula = "cost ~ night + (0 + night|depot)"
     return bmb.Model(formula, table, family="gamma", link="log", noncentered=bool(edit))
@@ -114,7 +103,7 @@ def minnesota_prior(edit):
         y[t] += 0.5 * y[t - 1]
     own = numpyro.sample("own_lag", dist.Normal(0.5, 0.5).expand([5]))
     tightness = numpyro.sample("tightness", dist.HalfCauchy(0.2))
-    spillover = normals("spillover", 0, tightness, [20], centred=not edit)
+    spillover = numpyro_effects("spillover", 0, tightness, 20, centred=not edit)
     matrix = jnp.diag(own).at[np.nonzero(1 - np.eye(5))].set(spillover)
     numpyro.deterministic("forecast", y[-1] @ matrix)
     sigma = numpyro.sample("sigma", dist.HalfNormal(2).expand([5]))
@@ -131,7 +120,7 @@ def waning_protection(edit):
     """A log hazard ratio that follows a Gaussian process in time, and in truth is constant."""
     month = np.arange(16.0)
     at_risk = np.array([[400], [410]]) * np.exp(-0.04 * month)
-    cases = draw(508).poisson(at_risk * np.array([[0.03], [0.012]]))
+    cases = default_rng(508).poisson(at_risk * np.array([[0.03], [0.012]]))
     root = np.linalg.cholesky(np.exp(-abs(month - month[:, None]) / 4))
     log_rate = numpyro.sample("log_rate", dist.Normal(-3, 2))
     mean = numpyro.sample("mean_effect", dist.Normal())
@@ -159,7 +148,7 @@ def litter_bags(edit):
     y = (0.25 + 0.75 * np.exp(-0.9 * years)) * np.exp(0.12 * noise(18, 4, seed=509))
     mean = numpyro.sample("mean_log_rate", dist.Normal())
     site_sd = numpyro.sample("site_sd", dist.HalfNormal(0.5))
-    rate = jnp.exp(normals("log_rate", mean, site_sd, [18], centred=not edit))
+    rate = jnp.exp(numpyro_effects("log_rate", mean, site_sd, 18, centred=not edit))
     numpyro.deterministic("half_life", np.log(2) / rate)
     stable = numpyro.sample("stable", dist.Beta(2, 4))
     left = numpyro.deterministic("left", stable + (1 - stable) * jnp.exp(-rate[:, None] * years))
@@ -192,9 +181,9 @@ def typing_speeds(edit):
 )
 def moths_by_air_pressure(edit):
     """Negative binomial catches against pressure in hectopascals, which stays near 1013."""
-    pressure, moon = 1013 + 4 * noise(70, seed=513), draw(514).uniform(-1, 1, 70)
+    pressure, moon = 1013 + 4 * noise(70, seed=513), default_rng(514).uniform(-1, 1, 70)
     mean = np.exp(2.5 + 0.08 * (pressure - 1013) - 0.4 * moon)
-    catch = draw(515).negative_binomial(6, 6 / (6 + mean))
+    catch = default_rng(515).negative_binomial(6, 6 / (6 + mean))
     x = pressure - 1013 * bool(edit)
     line = pm.Normal("intercept", 0, 200) + pm.Normal("pressure_effect") * x
     expected = pm.Deterministic("expected", pm.math.exp(line + pm.Normal("moon_effect") * moon))
@@ -209,8 +198,10 @@ def moths_by_air_pressure(edit):
 )
 def censored_by_vintage(edit):
     """Wine scores with logistic errors, censored at the top. The vintage is a calendar year."""
-    vintage, oak = draw(516).integers(2012, 2021, 36), noise(36, seed=517)
-    y = np.minimum(2 + 0.2 * (vintage - 2016) + 0.5 * oak + draw(518).logistic(0, 0.6, 36), 3)
+    vintage, oak = default_rng(516).integers(2012, 2021, 36), noise(36, seed=517)
+    y = np.minimum(
+        2 + 0.2 * (vintage - 2016) + 0.5 * oak + default_rng(518).logistic(0, 0.6, 36), 3
+    )
     x = np.column_stack([np.ones(36), vintage - 2016 * bool(edit), oak])
     beta = numpyro.sample("beta", dist.Normal(0, jnp.array([1000.0, 5, 5])))
     sigma = numpyro.sample("sigma", dist.HalfNormal(2))
@@ -228,9 +219,9 @@ def censored_by_vintage(edit):
 )
 def calls_by_weekday(edit):
     """A constant beside an effect for all seven days, under vague priors."""
-    day, holiday = np.arange(84), draw(519).random(84) < 0.1
+    day, holiday = np.arange(84), default_rng(519).random(84) < 0.1
     time = (day - 42) / 42
-    calls = draw(520).poisson(np.exp(5 + 0.3 * np.sin(day % 7) + 0.1 * time - 0.4 * holiday))
+    calls = default_rng(520).poisson(np.exp(5 + 0.3 * np.sin(day % 7) + 0.1 * time - 0.4 * holiday))
     weekday = (pm.ZeroSumNormal if edit else pm.Normal)("weekday", sigma=10, shape=7)
     level = pm.Normal("base", 0, 10) + pm.Normal("trend") * time
     log_rate = level + weekday[day % 7] + pm.Normal("holiday_effect") * holiday
@@ -267,8 +258,8 @@ def swinging_footbridge(edit):
 )
 def methylated_sites(edit):
     """A mixture of binomials whose two components have one prior."""
-    depth = 10 + draw(522).poisson(10, 90)
-    reads = draw(523).binomial(depth, np.where(np.arange(90) < 32, 0.8, 0.15))
+    depth = 10 + default_rng(522).poisson(10, 90)
+    reads = default_rng(523).binomial(depth, np.where(np.arange(90) < 32, 0.8, 0.15))
     ordered = {"transform": pm.distributions.transforms.ordered, "initval": [-1, 1]}
     log_odds = pm.Normal("log_odds", 0, 2, shape=2, **(ordered if edit else {}))
     level, share = pm.Deterministic("level", pm.math.sigmoid(log_odds)), pm.Beta("share", 2, 2)
@@ -308,7 +299,7 @@ def matched_strata(edit):
 def additive_accident_rates(edit):
     """With an identity link, the rate on empty roads presses against a zero that is undeclared."""
     traffic, wet = np.r_[np.zeros(6), np.linspace(0.3, 4, 44)], noise(50, seed=525)
-    count = draw(526).poisson(2 * traffic * np.exp(0.3 * wet))
+    count = default_rng(526).poisson(2 * traffic * np.exp(0.3 * wet))
     return {"N": 50, "traffic": traffic, "wet": wet, "count": count, "bound": int(bool(edit))}
 
 
@@ -333,10 +324,14 @@ def robust_returns(edit):
 )
 def few_years_few_sites(edit):
     """Offsets suit crossed effects with so few levels, but their scales have long tails."""
-    hatched = draw(529).binomial(12, expit(0.4 + 0.4 * noise(4, 1, seed=530) + np.zeros(4)))
+    hatched = default_rng(529).binomial(12, expit(0.4 + 0.4 * noise(4, 1, seed=530) + np.zeros(4)))
     mu = numpyro.sample("mu", dist.Normal(0, 2.5))
-    year = normals("year", 0, numpyro.sample("year_sd", dist.HalfNormal(2)), [4], centred=False)
-    site = normals("site", 0, numpyro.sample("site_sd", dist.HalfNormal(2)), [4], centred=False)
+    year = numpyro_effects(
+        "year", 0, numpyro.sample("year_sd", dist.HalfNormal(2)), 4, centred=False
+    )
+    site = numpyro_effects(
+        "site", 0, numpyro.sample("site_sd", dist.HalfNormal(2)), 4, centred=False
+    )
     success = numpyro.deterministic("success", jax.nn.sigmoid(mu + year[:, None] + site))
     numpyro.sample("hatched", dist.Binomial(12, success), obs=hatched)
 
@@ -366,7 +361,7 @@ def overlapping_pigments(edit):
 def between_dental_visits(edit):
     """Weibull times that are known only to the year, run briefly for a first look."""
     treated, age = np.arange(90) % 2, noise(90, seed=532)
-    last_sound = np.floor(np.exp(1.3 + 0.4 * treated - 0.2 * age) * draw(533).weibull(2, 90))
+    last_sound = np.floor(np.exp(1.3 + 0.4 * treated - 0.2 * age) * default_rng(533).weibull(2, 90))
     shift = pm.Normal("treated_effect") * treated + pm.Normal("age_effect") * age
     scale, shape = pm.math.exp(pm.Normal("log_scale", 1, 1) + shift), pm.Gamma("shape", 4, 2)
     before, after = (((last_sound + gap) / scale) ** shape for gap in (1e-6, 1))
@@ -384,4 +379,9 @@ def bass_diffusion(edit):
     """The Bass equation for a new product, solved exactly. Warm-up was all but skipped."""
     fading = np.exp(-0.33 * np.arange(25))
     adopted = 20000 * (1 - fading) / (1 + 15.5 * fading)
-    return {"T": 24, "sales": draw(534).poisson(np.diff(adopted) * draw(535).gamma(80, 1 / 80, 24))}
+    return {
+        "T": 24,
+        "sales": default_rng(534).poisson(
+            np.diff(adopted) * default_rng(535).gamma(80, 1 / 80, 24)
+        ),
+    }

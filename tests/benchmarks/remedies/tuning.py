@@ -29,6 +29,14 @@ def effects(name, mean, sd, size, *, centred):
     return pm.Deterministic(name, mean + sd * pm.Normal(f"{name}_offset", shape=size))
 
 
+def numpyro_effects(name, mean, sd, size, *, centred, suffix="offset"):
+    """The same in NumPyro."""
+    if centred:
+        return numpyro.sample(name, dist.Normal(mean, sd).expand([size]))
+    offset = numpyro.sample(f"{name}_{suffix}", dist.Normal().expand([size]))
+    return numpyro.deterministic(name, mean + sd * offset)
+
+
 def regression(x, y):
     """A linear regression in NumPyro, with nothing wrong in it."""
     beta = numpyro.sample("beta", dist.Normal(0, 10).expand([x.shape[1]]))
