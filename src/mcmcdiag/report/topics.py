@@ -134,9 +134,13 @@ FAILURES = {
             "{severity:=note}They may still bias estimates.",
             "A target acceptance rate of {target_accept:.12g} was not enough, and a higher one "
             "will not help. ",
-            "{severity:=fail}Plot the divergent draws",
-            " against {cell}",
-            "{severity:=fail}, and look for a jump, a kink or a scale near zero in the model.",
+            "{is_severe:?}Smaller steps seldom cure this. ",
+            "{is_at_start:?}A chain never got going, as when a predictor far from zero makes the "
+            "density overflow: centre and scale the predictors, and check the starting point. ",
+            "{is_at_start:!}{severity:=fail}Plot the divergent draws",
+            "{is_at_start:!} against {cell}",
+            "{is_at_start:!}{severity:=fail}, and look for a jump, a kink or a scale near zero in "
+            "the model.",
         ),
         "{count:divergence}",
         "divergences gather here",

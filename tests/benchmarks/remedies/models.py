@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-SETS = ["tuning", "trial_1", "trial_2", "trial_3", "trial_4", "trial_5", "held_out"]
+SETS = ["tuning", "trial_1", "trial_2", "trial_3", "trial_4", "trial_5", "trial_6"]
 """The modules of models. Each is reported apart. Only the last was written after the last change to
 the rules."""
 

@@ -57,8 +57,13 @@ class Case:
 
     @cached_property
     def can_blame(self) -> bool:
-        """Whether the fit is in trouble, and has variables that may be parameters."""
-        return bool(self.problems) and set(self.evidence.roles) != {"derived"}
+        """Whether the fit is in trouble, and shows something of variables that may be parameters.
+
+        If every draw diverged, the chains are merely wherever the warm-up threw them.
+        """
+        diverging = self.evidence.statistics.diverging
+        has_moved = diverging is None or not diverging.all()
+        return bool(self.problems) and has_moved and set(self.evidence.roles) != {"derived"}
 
     @cached_property
     def log_density(self) -> Floats | None:

@@ -11,14 +11,19 @@ import numpy as np
 
 from mcmcdiag.engine.arrays import Floats, Integers
 from mcmcdiag.verdict.causes.cause import Case, Cause, Trace, correlations
-from mcmcdiag.verdict.causes.ties import FOLLOWS, SMALL, Tie, flat, forms_of, logged, ties_to
+from mcmcdiag.verdict.causes.ties import (
+    FOLLOWS,
+    FOLLOWS_ALONE,
+    SMALL,
+    Tie,
+    flat,
+    forms_of,
+    logged,
+    ties_to,
+)
 from mcmcdiag.verdict.findings import NONE
 from mcmcdiag.verdict.measures import ess_bulk
 
-_FOLLOWS_ALONE = 0.3
-"""The least correlation of the median cell's log size with the log of a scale of its own. Chance
-adds a variance of 1.2 to the first. A half-Cauchy scale gives about 0.5, and offsets
-give none or less."""
 _PRECISION_SLOPE = 0.75
 """Halfway between the size of a precision's slope and that of an sd's."""
 _FROZEN = 0.8
@@ -37,9 +42,13 @@ def find(case: Case) -> Cause | None:
     if not case.can_blame:
         return None
     scales = _slow_scales(case)
-    ties = ties_to(case.evidence, scales)[:_N_SCALES] if len(scales) else []
-    cause = next(filter(None, (_cause(case, tie) for tie in ties)), None)
-    return cause or _local_scales(case) or _hidden_offsets(case, scales)
+    cause = _closest(case, scales) or _local_scales(case) or _hidden_offsets(case, scales)
+    return cause or _closest(case, scales, in_part=True)
+
+
+def _closest(case: Case, scales: Integers, *, in_part: bool = False) -> Cause | None:
+    ties = ties_to(case.evidence, scales, in_part=in_part)[:_N_SCALES] if len(scales) else []
+    return next(filter(None, (_cause(case, tie) for tie in ties)), None)
 
 
 def _slow_scales(case: Case) -> Integers:
@@ -74,6 +83,7 @@ def _cause(case: Case, tie: Tie) -> Cause | None:
     evidence, (scale,) = case.evidence, case.traces(tie.scale)
     values, log_scale = flat(evidence, tie.vector.cells), logged(scale.draws.ravel())
     are_offsets = _STANDARD[0] < np.median(np.sqrt(np.square(values).mean(0))) < _STANDARD[1]
+    are_offsets &= values.min() < 0 < values.max()
     cells, is_positive = np.array([tie.scale, *tie.vector.cells]), scale.draws.min() > 0
     if tie.form == "plain" and _pattern(values) > _FROZEN:
         action, topic = "centre", "pinned_offsets"
@@ -153,7 +163,7 @@ def _local_scales(case: Case) -> Cause | None:
         )
         fits = np.nan_to_num(correlations(*logs))
         best = int(np.argsort(fits)[-len(fits) // 2])
-        if fits[best] > _FOLLOWS_ALONE and _is_the_trouble(case, cells[np.r_[scales, effects]]):
+        if fits[best] > FOLLOWS_ALONE and _is_the_trouble(case, cells[np.r_[scales, effects]]):
             pair = np.array([cells[scales[best]], cells[effects[best]]])
             scale, vector = evidence.cells.variables(pair)
             facts = {"vector": vector, "scale": scale, "form": "local", "correlation": fits[best]}

@@ -10,6 +10,8 @@ second."""
 _WANDERS, _ORDERS_APART = 3, 100
 """A quantity that is merely large is known to better than a factor of three. Chains a hundredfold
 apart are in no one posterior."""
+_HUGE, _TENFOLD = 1e6, 10
+"""Nor are chains tenfold apart at this size."""
 
 
 def find(case: Case) -> Cause | None:
@@ -23,8 +25,11 @@ def find(case: Case) -> Cause | None:
     cells, sizes = cells[is_large], abs(draws[is_large])
     low, high = np.quantile(sizes, (0.05, 0.95), axis=(1, 2))
     by_chain = np.median(sizes, -1)
+    # A chain that is stuck where it started is small for no reason of the model's.
+    least = np.min(by_chain, -1, where=np.ptp(sizes, axis=-1) > 0, initial=np.inf)
     runs_away = (high > _ASTRONOMICAL) & (high > _WANDERS * low)
-    runs_away |= by_chain.max(-1) > np.maximum(_LARGE, _ORDERS_APART * by_chain.min(-1))
+    runs_away |= by_chain.max(-1) > np.maximum(_LARGE, _ORDERS_APART * least)
+    runs_away |= by_chain.max(-1) > np.maximum(_HUGE, _TENFOLD * least)
     if not runs_away.any():
         return None
     cells, reach = cells[runs_away], sizes[runs_away].max((1, 2))

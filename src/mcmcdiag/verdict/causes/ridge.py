@@ -4,8 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mcmcdiag.engine.arrays import Floats, Integers
+from mcmcdiag.engine.arrays import Flags, Floats, Integers
 from mcmcdiag.estimators import ess
+from mcmcdiag.estimators.regression import residuals
 from mcmcdiag.verdict import inspection
 from mcmcdiag.verdict.causes.cause import Case, Cause, correlations
 from mcmcdiag.verdict.evidence import N_SUSPECTS
@@ -33,9 +34,12 @@ _EQUAL = 0.15
 _MOVES_ALONG = 0.4
 """A derived quantity moves along the ridge if it is this correlated with it. Fitted values at the
 ends of an evenly spaced predictor have 0.87, and have none if the ridge leaves them unchanged."""
+_TWO_WAYS = 0.2
+"""A limit on `_second_direction`. In the benchmark it is under 0.08 for a free direction, and over
+0.3 for an intercept and a slope, unless the chains crawl too little to move the fitted values."""
 _FAR_PREDICTOR = 30
-"""A pair with a steeper slope is taken for an intercept and a coefficient, as chains may crawl too
-little to move the fitted values. Sampling its combination would cure a free direction too."""
+"""A pair with a steeper slope is taken for an intercept and a coefficient even then. Sampling its
+combination would cure a free direction too."""
 _WASTEFUL = 0.2
 """The share of draws at the depth limit, above which even a passing fit is worth a change."""
 
@@ -64,23 +68,29 @@ def find(case: Case) -> Cause | None:
     cells, speed = evidence.sampled[0], evidence.measures[ess_bulk]
     slowest = cells[np.argsort(speed[cells], kind="stable")]
     cells = np.array(list(dict.fromkeys([*evidence.suspects[0], *slowest[:N_SUSPECTS]])), np.int64)
-    cells = cells[evidence.moving[cells]]
-    cells = cells[speed[cells] < _AS_SLOW * speed[cells].min(initial=np.inf)][:N_SUSPECTS]
-    if len(cells) < 2 or evidence.standard.size < _DRAWS_PER_CELL * len(cells):
+    draws = evidence.draws(cells := cells[evidence.finite[cells]])
+    # A thin ridge often leaves a chain stuck where it started. The others still show it.
+    live = (np.ptp(draws, axis=-1) > 0).any(0)
+    draws = draws[:, live]
+    if len(cells) < 2 or draws[0].size < _DRAWS_PER_CELL * min(len(cells), N_SUSPECTS):
         return None
-    draws = evidence.draws(cells)
-    needed = speed[cells] * _FASTER
-    needed = np.minimum(needed, evidence.standard.size / 4)
+    speed = speed[cells] if live.all() else inspection.estimated(draws, ess.bulk)
+    speed = np.where(evidence.moving[cells] | ~live.all(), speed, np.nan)
+    (rows,) = (speed < _AS_SLOW * np.fmin.reduce(speed)).nonzero()
+    cells, draws, speed = (part[rows[:N_SUSPECTS]] for part in (cells, draws, speed))
+    needed = np.minimum(speed * _FASTER, evidence.standard.size / 4)
     straight = _ridge(cells, draws, needed)
     keeps_sign = (draws > 0).all((1, 2)) | (draws < 0).all((1, 2))
     curved = _ridge(cells[keeps_sign], np.log(abs(draws[keeps_sign])), needed[keeps_sign])
-    if curved and curved.misfit < min(_ONE_LINE, straight.misfit / 2 if straight else 1):
-        return _cause(case, curved, is_curved=True)
+    # The curved one must fit twice as well, unless it takes in more cells.
+    rival = straight if straight and curved and len(straight.cells) >= len(curved.cells) else None
+    if curved and curved.misfit < min(_ONE_LINE, rival.misfit / 2 if rival else 1):
+        return _cause(case, curved, live, is_curved=True)
     # The cells of a smooth curve predict each other too, but share no one direction.
     if straight and (
         straight.misfit < _ONE_LINE or len(evidence.cells.variables(straight.cells)) > 1
     ):
-        return _cause(case, straight, is_curved=False)
+        return _cause(case, straight, live, is_curved=False)
     return None
 
 
@@ -119,7 +129,7 @@ def _without_exact_sums(matrix: Floats, rounding: Floats) -> Integers:
     return np.array(free, np.int64)
 
 
-def _cause(case: Case, ridge: _Ridge, *, is_curved: bool) -> Cause | None:
+def _cause(case: Case, ridge: _Ridge, live: Flags, *, is_curved: bool) -> Cause | None:
     evidence, (cells, values, left) = case.evidence, ridge
     # The partner is of another variable, if there is one. In a polynomial it is the linear term.
     owners = evidence.cells.owners(cells)
@@ -130,8 +140,7 @@ def _cause(case: Case, ridge: _Ridge, *, is_curved: bool) -> Cause | None:
     correlation = float(correlations(values[0], values[partner]))
     weights = np.linalg.lstsq((values[1:].T - values[1:].mean(-1)), values[0] - values[0].mean())[0]
     is_equal = abs(abs(slope / correlation) - 1) < _EQUAL or abs(abs(weights).max() - 1) < _EQUAL
-    is_intercept = len(cells) == 2 and not is_curved and abs(slope) > _FAR_PREDICTOR
-    is_free = is_equal or (not is_intercept and _leaves_predictions(case, values[0]))
+    is_free = _is_free(case, values, live, is_equal=is_equal, is_curved=is_curved)
     if not is_free and 1 - correlation**2 > _THIN and left > _VERY_THIN:
         return None
     facts: dict[str, Any] = {
@@ -154,10 +163,26 @@ def _cause(case: Case, ridge: _Ridge, *, is_curved: bool) -> Cause | None:
     )
 
 
-def _leaves_predictions(case: Case, along: Floats) -> bool:
-    """Whether there are derived quantities, and none of them moves along the ridge."""
-    if case.derived is None or len(cells := case.derived.finite.nonzero()[0]) < N_SUSPECTS // 2:
-        return False
+def _is_free(case: Case, values: Floats, live: Flags, *, is_equal: bool, is_curved: bool) -> bool:
+    """Whether the data leave the ridge's direction free, by the fitted values and the rates."""
+    if (derived := case.derived) is None or derived.finite.sum() < N_SUSPECTS // 2:
+        return is_equal
+    # The largest derived variable is the likeliest to hold fitted values.
+    cells = derived.finite.nonzero()[0]
+    owners = derived.cells.owners(cells)
+    cells = cells[owners == np.bincount(owners).argmax()]
     cells = cells[np.linspace(0, len(cells) - 1, N_SUSPECTS).astype(np.int64)]
-    draws = case.derived.draws(cells).reshape(len(cells), -1)
-    return bool(np.nanmax(abs(correlations(draws, along))) < _MOVES_ALONG)
+    fitted = derived.draws(cells)[:, live].reshape(len(cells), -1)
+    stays = bool(np.nanmax(abs(correlations(fitted, values[0]))) < _MOVES_ALONG)
+    if len(values) > 2 or is_curved:
+        return is_equal or stays
+    if is_equal:
+        return _second_direction(fitted, values) < _TWO_WAYS
+    return stays and bool(values[0].std() < _FAR_PREDICTOR * values[1].std())
+
+
+def _second_direction(fitted: Floats, pair: Floats) -> float:
+    """How far fitted values depend on a pair in more than one combination, as a correlation."""
+    across = residuals(pair[1:], pair[:1])[0]
+    loadings = np.nan_to_num([correlations(fitted, pair[0]), correlations(fitted, across)])
+    return float(np.linalg.svdvals(loadings)[1] / np.sqrt(len(fitted)))

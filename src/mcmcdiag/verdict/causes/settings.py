@@ -9,8 +9,9 @@ from mcmcdiag.verdict.measures import r_hat
 
 _UNRELATED = 1.5
 """An R-hat above which chains are in different places, and smaller steps will not join them."""
-_MOSTLY_DIVERGENT = 0.25
-"""The share of draws above which something other than the step size is wrong."""
+_TOO_MANY = 0.04
+"""The share of divergent draws above which more than the step size is wrong, at a usual target. In
+the benchmark, smaller steps cured fits with up to 2.3%, and none with over this."""
 OFTEN = 0.05
 """The share of draws at the depth limit, below which it cannot be what holds the chains back."""
 _USUAL_DEPTH, _DEEPEST = 10, 14
@@ -23,8 +24,11 @@ def large_steps(case: Case) -> Cause | None:
     if found is None or "divergences" not in case.problems:
         return None
     is_apart = np.fmax.reduce(evidence.measures[r_hat][evidence.family], initial=1) > _UNRELATED
-    if is_apart or found.facts["count"] > _MOSTLY_DIVERGENT * found.facts["draws"]:
-        return Cause(found, None)
+    is_usual = evidence.target_accept >= TARGETS[0]
+    if is_apart or (is_usual and found.facts["count"] > _TOO_MANY * found.facts["draws"]):
+        flags = evidence.statistics.diverging
+        is_at_start = flags is not None and bool(flags.all(-1).any())
+        return Cause(case.extended("divergences", is_severe=True, is_at_start=is_at_start), None)
     finding = case.extended("divergences", target_accept=evidence.target_accept)
     if not (higher := [target for target in TARGETS[1:] if target > evidence.target_accept]):
         return Cause(finding, None)

@@ -37,7 +37,10 @@ def burn_in(case: Case) -> Cause | None:
     cure = _cure(case, np.array([*first, *evidence.suspects[1], *density]), found.facts["draws"])
     count = cure or rounded_up(found.facts["draws"])
     inflations = np.nan_to_num(first.std((1, 2)) / first[..., count:].std((1, 2)), nan=1, posinf=1)
-    if not cure and inflations.max(initial=1) < _OVERWHELMING:
+    # A chain that begins in a funnel's neck starts far away too, but then divergences go on.
+    diverging = evidence.of_kept_draws(evidence.statistics.diverging)
+    diverges_later = diverging is not None and diverging[:, count:].any()
+    if (not cure or diverges_later) and inflations.max(initial=1) < _OVERWHELMING:
         return None
     cells = np.concatenate([found.cells[np.argsort(-inflations)], found.cells[N_SUSPECTS:]])
     facts: dict[str, float] = {"draws": count, "count": len(cells), "is_enough": bool(cure)}

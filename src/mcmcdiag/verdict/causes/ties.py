@@ -1,5 +1,6 @@
 """Find vectors whose spread within each draw follows a scale, on a bounded number of cells."""
 
+import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -7,14 +8,18 @@ import numpy as np
 
 from mcmcdiag.engine.arrays import Floats, Integers
 from mcmcdiag.estimators.regression import residuals
+from mcmcdiag.verdict.causes.cause import correlations
 from mcmcdiag.verdict.evidence import Evidence
 
 FOLLOWS = 0.75
-"""The least correlation between the log spread and the log scale. The spread of only three effects
-is noisy, and gives about that."""
+"""The least correlation between the log spread and the log scale, apart from the noise that a few
+effects leave in their spread."""
+FOLLOWS_ALONE = 0.3
+"""The same for the log size of one cell, to which chance adds a variance of 1.2. A half-Cauchy
+scale gives about 0.5, and offsets give none or less."""
 _SLOPES = 0.3, 1.4
 """Bounds on the slope's size. It is 1 for an sd, and 1/2 for a variance or a precision. Data only
-flatten it."""
+flatten it. The typical size may be steeper, as a spectrum's terms are powers of its decay."""
 SMALL = 8
 """Variables with fewer cells hold scales and coefficients."""
 _MEANS_TRIED = 48
@@ -45,17 +50,19 @@ class Tie(NamedTuple):
     """Which spread it is: a name from `_spreads`."""
 
 
-def ties_to(evidence: Evidence, scales: Integers) -> list[Tie]:
+def ties_to(evidence: Evidence, scales: Integers, *, in_part: bool = False) -> list[Tie]:
     """The closest first. Another form must leave half as much unexplained as the plain one."""
     every = slice(None, None, -(-evidence.standard.size // _DRAWS_USED))
     draws = flat(evidence, scales)[:, every]
     logs, ties = np.array(list(map(logged, draws))), []
     owners = evidence.cells.owners(scales)
     (scalars,) = ((draws.min(-1) > 0) & (evidence.sizes[owners] == 1)).nonzero()
-    for vector in _vectors(evidence):
+    for vector in _parts(evidence, logs, every) if in_part else _vectors(evidence):
+        noise = 1 / (2 * len(vector.cells) - 3.5)  # the variance of the log of a sample's sd
         for form, spread in _spreads(forms_of(evidence, vector, every)).items():
-            for row, correlation, slope in _regressions(spread, logs, scalars):
-                if _SLOPES[0] < abs(slope) < _SLOPES[1] and owners[row] != vector.owner:
+            for row, correlation, slope in _regressions(spread, noise, logs, scalars):
+                is_scale = _SLOPES[0] < abs(slope) < _SLOPES[1] or (form == "sizes" and slope > 1)
+                if is_scale and owners[row] != vector.owner:
                     ties.append(Tie(correlation, slope, int(scales[row]), vector, form))
     return sorted(ties, key=lambda tie: (1 - tie.correlation**2) * (1 + (tie.form != "plain")))
 
@@ -93,13 +100,14 @@ def _spreads(forms: dict[str, Floats]) -> dict[str, Floats]:
 
 
 def _regressions(
-    spread: Floats, logs: Floats, scalars: Integers
+    spread: Floats, noise: float, logs: Floats, scalars: Integers
 ) -> Iterator[tuple[int, float, float]]:
     """Each row of `logs` that the spread follows, with its correlation and slope."""
     logs, spread = logs - logs.mean(-1, keepdims=True), spread - spread.mean()
     products, squares = np.vecdot(logs, spread), np.vecdot(logs, logs)
     fits = abs(products) / np.sqrt(squares * np.vecdot(spread, spread))
-    for row in (fits > FOLLOWS).nonzero()[0].tolist():
+    signal = max(1 - noise / spread.var(), 0.5) if spread.var() > noise else 1
+    for row in (fits > FOLLOWS * np.sqrt(signal)).nonzero()[0].tolist():
         yield row, fits[row], products[row] / squares[row]
     if 1 < len(scalars) < 4:
         # A Gaussian process follows two scales at once, so each is tried given the others.
@@ -131,3 +139,17 @@ def _vectors(evidence: Evidence) -> Iterator[Vector]:
                 label = index.label_of_line(name, place, axis)
             if len(used := members[evidence.finite[members]][:_CELLS_A_VECTOR]) > 2:
                 yield Vector(used, label, len(members), owner)
+
+
+def _parts(evidence: Evidence, logs: Floats, every: slice) -> Iterator[Vector]:
+    """The cells of a vector that follow one scale, where other cells have other scales."""
+    for cells, label, _, owner in itertools.islice(_vectors(evidence), SMALL):
+        values = flat(evidence, cells)[:, every]
+        sizes, steps = np.log(abs(values)), np.log(abs(np.diff(values, axis=0)))
+        for log_scale in logs:
+            follows = correlations(sizes, log_scale) > FOLLOWS_ALONE
+            # Neighbours that shrink toward a mean of their own show it only in their difference.
+            pairs = correlations(steps, log_scale) > FOLLOWS_ALONE
+            follows |= np.r_[pairs, False] | np.r_[False, pairs]
+            if 2 < (count := int(follows.sum())) < len(cells):
+                yield Vector(cells[follows], f"part of {label}", count, owner)

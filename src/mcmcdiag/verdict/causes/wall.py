@@ -3,17 +3,17 @@
 import numpy as np
 
 from mcmcdiag.engine.arrays import Floats
-from mcmcdiag.verdict.causes.cause import Case, Cause
+from mcmcdiag.verdict.causes.cause import Case, Cause, correlations
 
-_IN_EVERY_CHAIN = 0.1
+_MILD, _SEVERE = 0.01, 0.1
 """The least share of divergent draws in any chain. A wall meets every chain alike, whereas a funnel
-traps one for a while."""
+traps one for a while. A mild wall must show in the log density too."""
 _SHARP = 0.5
-"""The width of the outer 5% of the draws, over that of the next 20%. It is 0.25 where the density
-is flat up to an edge, 0.6 where it falls to zero in a line, and about 2 in a normal tail."""
-_JACOBIAN = 1.7
-"""Near a declared bound, the sampler's log density holds the log of the distance to it. That puts
-the outer 1% of the draws 3.5 lower than those from 5% to 25%; this is half of that."""
+"""The width of the outer 1% of the draws over that of the next 4%, or of 5% over the next 20%. It
+is 0.25 where the density is flat up to an edge, 0.8 where it falls to zero in a line, and about 2
+in a normal tail."""
+_EXCESS = 0.5
+"""`_excess_slope` is 0 at a wall, 1 at a declared bound, and far below 0 in a funnel's neck."""
 _EXP_LIMITS = (87, 104), (708, 746)
 """Where exp leaves the range of float32 and of float64. A parameter that roams all the way to such
 an edge was stopped by arithmetic, and by nothing in the model."""
@@ -26,18 +26,23 @@ def find(case: Case, *, at_zero: bool = False) -> Cause | None:
     diverging = evidence.of_kept_draws(evidence.statistics.diverging)
     if not case.can_blame or diverging is None or size < _MIN_DRAWS:
         return None
-    if diverging.mean(-1).min() < _IN_EVERY_CHAIN:
+    if (share := diverging.mean(-1).min()) < (_SEVERE if case.log_density is None else _MILD):
         return None
     cells, draws = evidence.sampled
     ordered, walls = np.sort(draws.reshape(len(cells), size)), []
     for side, ends in (("below", ordered), ("above", ordered[:, ::-1])):
-        edges, near, further = ends[:, [0, size // 20, size // 4]].T
-        sharpness, widths = (near - edges) / (further - near), abs(near - edges)
-        is_sharp = (sharpness > 0) & (sharpness < _SHARP) & ((abs(edges) < widths) == at_zero)
+        edges, *points = ends[:, [0, size // 100, size // 20, size // 4]].T
+        nearest, widths, further = abs(points - edges)
+        sharpness = np.fmin(nearest / (widths - nearest), widths / (further - widths))
+        is_sharp = (widths > 0) & (sharpness < _SHARP) & ((abs(edges) < widths) == at_zero)
         for row in is_sharp.nonzero()[0]:
             distances = abs(draws[row] - edges[row])
-            is_shared = distances.min(-1).max() < widths[row]
-            if is_shared and not _is_declared(case, distances, edges[row], widths[row]):
+            if case.log_density is None:  # most parameters that end at 0 or 1 were declared so
+                is_wall = min(abs(edges[row]), abs(edges[row] - 1)) >= widths[row]
+            else:
+                excess = _excess_slope(distances.ravel(), case.log_density.ravel())
+                is_wall = excess < _EXCESS and (share > _SEVERE or excess > -_EXCESS)
+            if is_wall and distances.min(-1).max() < widths[row]:
                 walls.append((sharpness[row], cells[row], side, 0.0 if at_zero else edges[row]))
     if not walls:
         return None
@@ -55,9 +60,15 @@ def at_zero(case: Case) -> Cause | None:
     return find(case, at_zero=True)
 
 
-def _is_declared(case: Case, distances: Floats, edge: float, width: float) -> bool:
-    if case.log_density is None:  # most parameters that end at 0 or 1 were declared so
-        return min(abs(edge), abs(edge - 1)) < width
-    nearest_first, size = case.log_density.ravel()[distances.argsort(None)], distances.size
-    fall = nearest_first[size // 20 : size // 4].mean() - nearest_first[: size // 100].mean()
-    return bool(fall > _JACOBIAN)
+def _excess_slope(distances: Floats, log_density: Floats) -> float:
+    """How much faster the log density falls toward an edge than the draws thin out.
+
+    Both are slopes on the log of the distance, in the outer quarter. A declared bound adds its
+    Jacobian, which is that log itself.
+    """
+    ranks = np.arange(len(distances) // 200, len(distances) // 4)
+    outer = distances.argsort()[ranks]
+    logs = np.log(distances[outer])
+    # The share of draws within a distance grows by one power more than their density does.
+    excess = log_density[outer] - np.log(ranks) + logs
+    return float(correlations(logs, excess) * excess.std() / logs.std())

@@ -1,4 +1,4 @@
-"""Models written blind to the rules, after their last change. All data are simulated."""
+"""Models written blind to the rules, which have changed since. All data are simulated."""
 
 import bambi as bmb
 import jax.numpy as jnp
