@@ -34,7 +34,7 @@ def test_three_effects_follow_their_scale_only_loosely():
 
 def test_three_unrelated_effects_follow_nothing():
     data = models.fit({"tau": slow_scale(0.6), "theta": normal(*SHAPE, 3, seed=1)}, FEW)
-    assert advice(data) == ("target_accept",)
+    assert advice(data) is None
 
 
 @pytest.mark.parametrize("mean", [0, 5])
@@ -114,6 +114,17 @@ def test_the_other_chains_show_a_ridge_that_one_never_entered():
 def test_many_divergences_need_more_than_smaller_steps(share, target, expected):
     data = models.fit({"x": normal(*SHAPE)}, at_random(share, seed=5))
     assert advice(sampled_with(data, target_accept=target)) == expected
+
+
+@pytest.mark.parametrize(("phi", "expected"), [(0.93, ("target_accept",)), (0.98, None)])
+def test_so_do_chains_that_crawl(phi, expected):
+    assert advice(models.fit({"x": ar1(phi, *SHAPE)}, FEW)) == expected
+
+
+def test_an_edge_at_the_largest_float_is_no_wall():
+    length = 1.79e308 * np.random.default_rng(0).random(SHAPE)
+    data = models.fit({"length": length, "x": ar1(0.95, *SHAPE)}, at_random(0.8, seed=5))
+    assert advice(data) == ("add_prior", "length")
 
 
 def test_chains_that_never_got_going_show_nothing_of_the_model():

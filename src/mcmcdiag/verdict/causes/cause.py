@@ -11,6 +11,8 @@ from mcmcdiag.engine.arrays import Floats, Integers
 from mcmcdiag.verdict.evidence import TARGETS, Evidence
 from mcmcdiag.verdict.findings import NONE, Finding
 
+_CRAWLING = 0.02
+"""An ESS, as a share of the draws. The benchmark's fits that smaller steps cured had over 0.04."""
 _MISREAD = {"draw_order", "interrupted", "weights", "too_few_draws"}
 """The draws are then not those of a whole run, so they show nothing of the model."""
 
@@ -78,6 +80,14 @@ class Case:
         """Of the trajectories, those that the depth limit cut short."""
         too_deep = self.evidence.statistics.too_deep
         return 0 if too_deep is None else float(too_deep.mean())
+
+    @cached_property
+    def crawls(self) -> bool:
+        """Whether this is HMC that mixes so slowly that the model, and no setting, is to blame."""
+        evidence = self.evidence
+        lowest = np.fmin.reduce(evidence.measures.ess[evidence.family], initial=np.inf)
+        is_hmc = evidence.statistics.diverging is not None
+        return is_hmc and bool(lowest < _CRAWLING * evidence.standard.size)
 
     def finding(
         self, topic: str, cells: Integers = NONE, chains: Integers = NONE, /, **facts: Any

@@ -24,8 +24,8 @@ def large_steps(case: Case) -> Cause | None:
     if found is None or "divergences" not in case.problems:
         return None
     is_apart = np.fmax.reduce(evidence.measures[r_hat][evidence.family], initial=1) > _UNRELATED
-    is_usual = evidence.target_accept >= TARGETS[0]
-    if is_apart or (is_usual and found.facts["count"] > _TOO_MANY * found.facts["draws"]):
+    is_severe = case.crawls or found.facts["count"] > _TOO_MANY * found.facts["draws"]
+    if is_apart or (is_severe and evidence.target_accept >= TARGETS[0]):
         flags = evidence.statistics.diverging
         is_at_start = flags is not None and bool(flags.all(-1).any())
         return Cause(case.extended("divergences", is_severe=True, is_at_start=is_at_start), None)

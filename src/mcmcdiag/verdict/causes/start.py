@@ -85,7 +85,7 @@ def unsettled(case: Case) -> Cause | None:
         found = found or case.found.get("rhat_location") or case.found.get("rhat_scale")
     elif not (found and found.facts["is_shared"]):
         return None
-    elif "divergences" in case.problems or case.share_too_deep >= OFTEN:
+    elif "divergences" in case.problems or case.share_too_deep >= OFTEN or case.crawls:
         return None  # chains that crawl seem to drift
     # The run itself was too short to settle, so the warm-up must outlast it.
     needed = 2 * ((warmup or 0) + evidence.standard.n_draws * evidence.run.sampler.thin)

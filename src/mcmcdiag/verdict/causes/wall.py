@@ -14,9 +14,9 @@ is 0.25 where the density is flat up to an edge, 0.8 where it falls to zero in a
 in a normal tail."""
 _EXCESS = 0.5
 """`_excess_slope` is 0 at a wall, 1 at a declared bound, and far below 0 in a funnel's neck."""
-_EXP_LIMITS = (87, 104), (708, 746)
-"""Where exp leaves the range of float32 and of float64. A parameter that roams all the way to such
-an edge was stopped by arithmetic, and by nothing in the model."""
+_EXP_LIMITS = (87, 104), (708, 746), (1e37, np.inf)
+"""Where exp leaves the range of float32 and of float64, and those ranges' ends. A parameter that
+roams all the way to such an edge was stopped by arithmetic, and not by the model."""
 _MIN_DRAWS = 400
 
 
