@@ -235,7 +235,7 @@ def protein_without_its_transcript(edit):
     def protein(gain, decay):
         return gain / (2 - decay) * (-jnp.expm1(-decay * hour) / decay + np.expm1(-2 * hour) / 2)
 
-    y = protein(60, 0.3) * np.exp(0.03 * noise(36, seed=721))
+    y = protein(60, 0.3) * np.exp(0.015 * noise(36, seed=721))
     translation = 6 if edit else sample("translation", dist.LogNormal(2, 3))
     gain = sample("transcription", dist.LogNormal(2, 3)) * translation
     decay = sample("decay", dist.Beta(2, 4))
@@ -251,12 +251,12 @@ def protein_without_its_transcript(edit):
     edits={"break_symmetry": "share log_burden"},
 )
 def light_and_heavy_worm_burdens(edit):
-    """A mixture of Poisson regressions for egg counts, with one prior for both classes."""
-    age, heavy = noise(90, seed=722), np.arange(90) % 3 == 0
-    y = default_rng(723).poisson(np.exp(1 + 1.8 * heavy - 0.2 * age))
-    ordered = {"transform": pm.distributions.transforms.ordered, "initval": [1, 3]}
-    share = pm.Dirichlet("share", [2, 2])
-    burden = pm.Normal("log_burden", 2, 1.5, shape=2, **(ordered if edit else {}))
+    """A mixture of Poisson regressions for egg counts, with one prior for all three classes."""
+    age, grade = noise(90, seed=722), np.arange(90) % 5 // 2
+    y = default_rng(723).poisson(np.exp(1 + 1.4 * grade - 0.2 * age))
+    ordered = {"transform": pm.distributions.transforms.ordered, "initval": [1, 2.5, 4]}
+    share = pm.Dirichlet("share", [2, 2, 2])
+    burden = pm.Normal("log_burden", 2, 1.5, shape=3, **(ordered if edit else {}))
     rate = np.exp(burden + pm.Normal("age_effect", 0, 0.5) * age[:, None])
     pm.Deterministic("expected_eggs", rate @ share)
     eggs = pm.Mixture("eggs", share, pm.Poisson.dist(rate), observed=y)
@@ -314,10 +314,10 @@ def tortoises_in_a_narrow_strip(edit):
     twin_settings={"target_accept": 0.99},
 )
 def thermal_niche_of_a_stonefly(edit):
-    """The streams cover one flank of the niche, which bends the posterior."""
+    """The streams cover little of the niche, so its optimum is free only if it is broad."""
     warmth = np.linspace(-1, 1, 16)
-    y = default_rng(728).poisson(9 * np.exp(-0.5 * ((warmth + 0.6) / 1.1) ** 2))
-    offset = (warmth - pm.Normal("optimum", 0, 1)) / pm.LogNormal("breadth", 0, 0.5)
+    y = default_rng(728).poisson(10 * np.exp(-0.5 * ((warmth + 0.1) / 0.9) ** 2))
+    offset = (warmth - pm.Normal("optimum", 0, 2)) / pm.LogNormal("breadth", 0, 1)
     expected = pm.Deterministic("expected", pm.LogNormal("peak", 2, 1) * np.exp(-0.5 * offset**2))
     pm.Poisson("nymphs", expected, observed=y)
 
