@@ -316,8 +316,8 @@ def tortoises_in_a_narrow_strip(edit):
 def thermal_niche_of_a_stonefly(edit):
     """The streams cover little of the niche, so its optimum is free only if it is broad."""
     warmth = np.linspace(-1, 1, 16)
-    y = default_rng(728).poisson(10 * np.exp(-0.5 * ((warmth + 0.1) / 0.9) ** 2))
-    offset = (warmth - pm.Normal("optimum", 0, 2)) / pm.LogNormal("breadth", 0, 1)
+    y = default_rng(728).poisson(10 * np.exp(-0.5 * ((warmth - 0.2) / 0.75) ** 2))
+    offset = (warmth - pm.Normal("optimum", 0, 1)) / pm.LogNormal("breadth", 0, 1)
     expected = pm.Deterministic("expected", pm.LogNormal("peak", 2, 1) * np.exp(-0.5 * offset**2))
     pm.Poisson("nymphs", expected, observed=y)
 

@@ -11,7 +11,8 @@ parameters {
   vector<multiplier=(non_centre ? period_sd : 1)>[N] unit_period;
 }
 transformed parameters {
-  vector[N] log_rate = base + trend * period + checklist * on + unit_sd * unit_z[unit] + unit_period;
+  vector[N] log_rate = base + trend * period + checklist * on
+                       + unit_sd * unit_z[unit] + unit_period;
 }
 model {
   base ~ normal(1, 1);
