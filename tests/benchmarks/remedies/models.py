@@ -5,9 +5,9 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-SETS = ["tuning", "trial_1", "trial_2", "trial_3", "trial_4", "trial_5", "trial_6"]
-"""The modules of models. Each is reported apart. Only the last was written after the last change to
-the rules."""
+SETS = ["tuning", *(f"trial_{number}" for number in range(1, 7)), "held_out_1", "held_out_2"]
+"""The modules of models. Each is reported apart. Only the held-out ones were written after the last
+change to the rules."""
 
 SETTINGS_ACTIONS = {
     "target_accept",
