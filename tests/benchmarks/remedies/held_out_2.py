@@ -163,7 +163,7 @@ def nelson_siegel_bonds(edit):
     PyMC("pymc"),
     parameters="background branching memory",
     right="more_warmup drop_burn_in",
-    settings={"warmup": 4},
+    settings={"warmup": 2},
 )
 def contagious_protests(edit):
     """A self-exciting process in weekly counts, with next to no tuning."""
@@ -262,16 +262,16 @@ def civic_knowledge_scale(edit):
     """An explanatory item response model, in which nothing fixes the unit of the trait."""
     cells = np.indices((4, 3, 2)).reshape(3, -1).T - np.array([1.5, 1, 0.5])
     truth = (cells @ [0.6, 0.3, 0.4])[:, None] * np.exp(0.3 * noise(7, seed=2021))
-    correct = default_rng(2022).binomial(6000, expit(truth + 0.6 * noise(7, seed=2023)))
-    trait = keep("trait", cells @ sample("trait_effect", dist.HalfNormal(10).expand([3])))
-    prior = dist.LogNormal(0, 0.2 if edit == "add_prior" else 3)
+    correct = default_rng(2022).binomial(8000, expit(truth + 0.6 * noise(7, seed=2023)))
+    trait = keep("trait", cells @ sample("trait_effect", dist.LogNormal(0, 5).expand([3])))
+    prior = dist.LogNormal(0, 0.1 if edit == "add_prior" else 5)
     if edit == "identify":
         slopes = jnp.append(1.0, sample("discrimination", prior.expand([6])))
     else:
         slopes = sample("discrimination", prior.expand([7]))
     eta = trait[:, None] * slopes + sample("easiness", dist.Normal(0, 2).expand([7]))
     keep("expected_score", jax.nn.sigmoid(eta).sum(axis=1))
-    sample("correct", dist.Binomial(6000, logits=eta), obs=correct)
+    sample("correct", dist.Binomial(8000, logits=eta), obs=correct)
 
 
 @model(
@@ -301,8 +301,8 @@ def rabi_detuning(edit):
 def thin_film_fringes(edit):
     """Neighbouring orders of interference also fit, but worse. The edit keeps the best order."""
     phase = 4 * np.pi * 1.46 / np.linspace(0.55, 0.75, 50)
-    y = 0.2 + 0.1 * np.cos(0.9 * phase) + 0.015 * noise(50, seed=2025)
-    thickness = sample("thickness", dist.Uniform(*((0.82, 0.98) if edit else (0.5, 1.3))))
+    y = 0.2 + 0.1 * np.cos(0.68 * phase) + 0.015 * noise(50, seed=2025)
+    thickness = sample("thickness", dist.Uniform(*((0.6, 0.76) if edit else (0.5, 1.3))))
     fringes = sample("contrast", dist.LogNormal(-2.3, 0.3)) * jnp.cos(thickness * phase)
     reflectance = keep("reflectance", sample("baseline", dist.Normal(0.2, 0.1)) + fringes)
     sample("y", dist.Normal(reflectance, sample("sigma", dist.HalfNormal(0.05))), obs=y)
@@ -370,8 +370,7 @@ def polarised_photons(edit):
 )
 def party_with_no_urban_votes(edit):
     """No city dweller in the sample chose the agrarian party, and the priors are flat."""
-    income, urban = noise(150, seed=2032), np.arange(150) % 3 == 0
-    utility = np.c_[0.6 * income + 0.4 * urban, -0.3 - 0.3 * income - 20 * urban, np.zeros(150)]
-    vote = 1 + np.argmax(utility + default_rng(2033).gumbel(size=(150, 3)), axis=1)
-    data = {"N": 150, "income": income, "urban": urban.astype(int), "vote": vote}
-    return data | {"add_prior": int(bool(edit))}
+    income, urban = np.tile([-1, 0, 1], 2), np.repeat([0, 1], 3)
+    utility = np.c_[0.6 * income + 0.4 * urban, -0.3 - 0.3 * income - 20 * urban, np.zeros(6)]
+    votes = default_rng(2032).multinomial(30, softmax(utility, axis=1))
+    return {"N": 6, "income": income, "urban": urban, "votes": votes, "add_prior": int(bool(edit))}

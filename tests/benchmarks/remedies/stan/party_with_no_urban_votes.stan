@@ -1,7 +1,7 @@
 data {
   int N;
   vector[N] income, urban;
-  array[N] int vote;
+  array[N, 3] int votes;
   int add_prior;
 }
 parameters {
@@ -10,7 +10,7 @@ parameters {
 model {
   if (add_prior) b_urban ~ normal(0, 2.5);
   for (n in 1:N)
-    vote[n] ~ categorical_logit(append_row(base + b_income * income[n] + b_urban * urban[n], 0));
+    votes[n] ~ multinomial_logit(append_row(base + b_income * income[n] + b_urban * urban[n], 0));
 }
 generated quantities {
   vector[3] rural_share = softmax(append_row(base, 0));
