@@ -163,7 +163,7 @@ def nelson_siegel_bonds(edit):
     PyMC("pymc"),
     parameters="background branching memory",
     right="more_warmup drop_burn_in",
-    settings={"warmup": 2},
+    settings={"warmup": 1},
 )
 def contagious_protests(edit):
     """A self-exciting process in weekly counts, with next to no tuning."""
