@@ -116,6 +116,15 @@ def test_many_divergences_need_more_than_smaller_steps(share, target, expected):
     assert advice(sampled_with(data, target_accept=target)) == expected
 
 
+@pytest.mark.parametrize(
+    ("rate", "expected"), [(0.55, ("target_accept",)), (0.7, None), (0.05, None)]
+)
+def test_a_low_target_that_was_not_recorded_shows_in_the_acceptance_rate(rate, expected):
+    rates = np.full(SHAPE, rate)
+    data = models.fit({"x": normal(*SHAPE)}, at_random(0.1, seed=5), acceptance_rate=rates)
+    assert advice(data) == expected
+
+
 @pytest.mark.parametrize(("phi", "expected"), [(0.93, ("target_accept",)), (0.98, None)])
 def test_so_do_chains_that_crawl(phi, expected):
     assert advice(models.fit({"x": ar1(phi, *SHAPE)}, FEW)) == expected

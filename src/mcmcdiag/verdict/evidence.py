@@ -29,6 +29,8 @@ from mcmcdiag.verdict.measures import (
 
 TARGETS = (0.8, 0.95, 0.99)
 """Acceptance rates to aim at: every library's default, and then the usual two steps up."""
+_LOW_RATES = 0.4, 0.65
+"""At the default target, the benchmark's PyMC fits accept over 0.67, or under 0.12 if untuned."""
 N_SUSPECTS = 24
 """The most cells that a check or a cause picks to read again."""
 _SAMPLE_DRAWS = 4_000_000
@@ -169,11 +171,20 @@ class Evidence:
         """The one that was used. If it was not recorded, the acceptance rate shows it roughly."""
         if recorded := self.run.sampler.target_accept:
             return recorded
-        if (acceptance := self.statistics.acceptance) is None:
-            return TARGETS[0]
         # Samplers reach their target or a little more, so only a near miss counts as a hit.
-        rejected = 1 - np.nanmedian(np.nanmean(acceptance, -1))
-        return max((t for t in TARGETS if rejected < 1.4 * (1 - t)), default=TARGETS[0])
+        return max((t for t in TARGETS if 1 - self._accepted < 1.4 * (1 - t)), default=TARGETS[0])
+
+    @property
+    def aimed_low(self) -> bool:
+        """Whether the target was below the default, as recorded or as the acceptance rate shows."""
+        if recorded := self.run.sampler.target_accept:
+            return recorded < TARGETS[0]
+        return _LOW_RATES[0] < self._accepted < _LOW_RATES[1]
+
+    @cached_property
+    def _accepted(self) -> float:
+        rates = self.statistics.acceptance
+        return np.nan if rates is None else float(np.nanmedian(np.nanmean(rates, -1)))
 
     def of_kept_draws[T: np.generic](self, recorded: NDArray[T] | None) -> NDArray[T] | None:
         """A statistic as (chain, draw), in step with the draws. None unless there is just one."""

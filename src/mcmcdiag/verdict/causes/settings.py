@@ -25,7 +25,7 @@ def large_steps(case: Case) -> Cause | None:
         return None
     is_apart = np.fmax.reduce(evidence.measures[r_hat][evidence.family], initial=1) > _UNRELATED
     is_severe = case.crawls or found.facts["count"] > _TOO_MANY * found.facts["draws"]
-    if is_apart or (is_severe and evidence.target_accept >= TARGETS[0]):
+    if is_apart or (is_severe and not evidence.aimed_low):
         flags = evidence.statistics.diverging
         is_at_start = flags is not None and bool(flags.all(-1).any())
         return Cause(case.extended("divergences", is_severe=True, is_at_start=is_at_start), None)
