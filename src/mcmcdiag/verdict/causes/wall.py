@@ -12,6 +12,9 @@ _SHARP = 0.5
 """The width of the outer 1% of the draws over that of the next 4%, or of 5% over the next 20%. It
 is 0.25 where the density is flat up to an edge, 0.8 where it falls to zero in a line, and about 2
 in a normal tail."""
+_CHANCE_A_VISIT, _CHANCE = 0.55, 0.001
+"""An exponential tail that the chains visit k times looks as sharp with a chance of 0.55^(k - 1).
+The second is the chance that is allowed over both ends of all cells."""
 _EXCESS = 0.5
 """`_excess_slope` is 0 at a wall, 1 at a declared bound, and far below 0 in a funnel's neck."""
 _EXP_LIMITS = (87, 104), (708, 746), (1e37, np.inf)
@@ -33,10 +36,15 @@ def find(case: Case, *, at_zero: bool = False) -> Cause | None:
     for side, ends in (("below", ordered), ("above", ordered[:, ::-1])):
         edges, *points = ends[:, [0, size // 100, size // 20, size // 4]].T
         nearest, widths, further = abs(points - edges)
-        sharpness = np.fmin(nearest / (widths - nearest), widths / (further - widths))
+        broad = widths / (further - widths)
+        sharpness = np.fmin(nearest / (widths - nearest), broad)
         is_sharp = (widths > 0) & (sharpness < _SHARP) & ((abs(edges) < widths) == at_zero)
         for row in is_sharp.nonzero()[0]:
-            distances = abs(draws[row] - edges[row])
+            distances, is_broad = abs(draws[row] - edges[row]), broad[row] < _SHARP
+            visits = np.diff(distances <= (widths if is_broad else nearest)[row]).sum() / 2
+            is_chance = 2 * len(cells) * _CHANCE_A_VISIT ** (visits - 1) > _CHANCE
+            if is_chance and not (is_broad and share > _SEVERE):
+                continue
             if case.log_density is None:  # most parameters that end at 0 or 1 were declared so
                 is_wall = min(abs(edges[row]), abs(edges[row] - 1)) >= widths[row]
             else:
