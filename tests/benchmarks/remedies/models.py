@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-SETS = ["tuning", *(f"trial_{number}" for number in range(1, 7)), "held_out_1", "held_out_2"]
+SETS = ["tuning", *(f"trial_{n}" for n in range(1, 9)), *(f"held_out_{part}" for part in "abcd")]
 """The modules of models. Each is reported apart. Only the held-out ones were written after the last
 change to the rules."""
 
