@@ -137,11 +137,6 @@ def test_a_tail_that_ends_sharply_by_chance_is_no_wall(seed):
     assert advice(models.fit({"x": x + 3}, diverging, lp=-(x**2).sum(-1) / 2)) == ("target_accept",)
 
 
-def test_chains_that_stall_at_an_absurd_size_ran_away():
-    reach = 1e154 * (2 + 0.1 * ar1(0.999, *SHAPE))
-    assert advice(models.fit({"reach": reach}, FEW)) == ("add_prior", "reach")
-
-
 def test_an_edge_at_the_largest_float_is_no_wall():
     length = 1.79e308 * np.random.default_rng(0).random(SHAPE)
     data = models.fit({"length": length, "x": ar1(0.95, *SHAPE)}, at_random(0.8, seed=5))

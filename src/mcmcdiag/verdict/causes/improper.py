@@ -12,8 +12,6 @@ _WANDERS, _ORDERS_APART = 3, 100
 apart are in no one posterior."""
 _HUGE, _TENFOLD = 1e6, 10
 """Nor are chains tenfold apart at this size."""
-_ABSURD = 1e100
-"""No unit makes a quantity this large, however little the chains then move."""
 
 
 def find(case: Case) -> Cause | None:
@@ -29,7 +27,7 @@ def find(case: Case) -> Cause | None:
     by_chain = np.median(sizes, -1)
     # A chain that is stuck where it started is small for no reason of the model's.
     least = np.min(by_chain, -1, where=np.ptp(sizes, axis=-1) > 0, initial=np.inf)
-    runs_away = (high > _ASTRONOMICAL) & (high > np.minimum(_WANDERS * low, _ABSURD))
+    runs_away = (high > _ASTRONOMICAL) & (high > _WANDERS * low)
     runs_away |= by_chain.max(-1) > np.maximum(_LARGE, _ORDERS_APART * least)
     runs_away |= by_chain.max(-1) > np.maximum(_HUGE, _TENFOLD * least)
     if not runs_away.any():
